@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/ready
+GATED := quick leaderboard-small
+
+.PHONY: run test lint gate baseline bench figures lock test-lowest
+
+run: $(READY)  ## the main job
+	$(BIN)/dfest run configs/dim64.yaml
+
+test: lint gate  ## all that CI checks
+	$(BIN)/pytest -q -n 2
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+gate: $(READY)  ## rerun the committed baselines and compare
+	set -e; for name in $(GATED); do \
+	  $(BIN)/dfest run configs/$$name.yaml --out results/gate/$$name --jobs 2 --fresh > /dev/null; \
+	  $(BIN)/dfest check results/gate/$$name --baseline results/baseline/$$name; \
+	done
+
+baseline: $(READY)  ## replace the baselines, on purpose
+	set -e; for name in $(GATED); do \
+	  rm -rf results/baseline/$$name; \
+	  $(BIN)/dfest run configs/$$name.yaml --out results/baseline/$$name --jobs 2; \
+	done
+
+bench: $(READY)  ## speed, as ratios from one run; ONLY="search analyst" picks parts
+	$(BIN)/python -m bench $(ONLY)
+
+figures: $(READY)  ## redraw the pictures in docs/
+	$(BIN)/python -m bench.doc_figures
+
+lock: $(READY)  ## after a change to the dependencies in pyproject.toml
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	  --no-annotate --no-header --quiet --output-file requirements-dev.txt
+
+test-lowest: $(READY)  ## the tests at the lowest declared versions of the core dependencies
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv-lowest pytest pytest-xdist hypothesis
+	.venv-lowest/bin/pytest -q -n 2
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dfest needs Python 3.11 or newer: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt uv
+	$(BIN)/uv pip install --quiet --python $(VENV) --requirement requirements-dev.txt --editable .
+	touch $@

@@ -1,0 +1,39 @@
+"""The one error type for users' mistakes, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. The message gives its place and the remedy."""
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else a list of them."""
+    names = {str(each).casefold(): str(each) for each in known}
+    if close := get_close_matches(str(name).casefold(), names, n=1):
+        return f"Did you mean '{names[close[0]]}'?"
+    if not names:
+        return "Remove it."
+    return f"Choose from: {shortlist(names.values())}."
+
+
+def shortlist(names: Iterable[object], most: int = 12) -> str:
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def describe(error: BaseException) -> str:
+    """An exception from someone else's code, on one line."""
+    text = " ".join(str(error).split())[:400]
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise UserError(
+            f"{purpose} needs the '{extra}' extra. "
+            f"In your clone of dfest, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,14 @@
+"""Sizes past which input is refused before any work. docs/limits.md lists them for users."""
+
+FEATURES = 8_192
+TOP_K = 1_000
+TRIALS = 200_000
+QUERIES = 1_000_000_000
+PRECURSORS = 10_000_000
+ASTAR_BUDGET = 1_000_000
+CONFIG_BYTES = 1_000_000
+CONFIG_VALUES = 200_000  # after YAML aliases are expanded
+CONFIG_DEPTH = 20
+EXPLAINED_ROWS = 100_000
+JOBS = 1_024
+BRUTE_FORCE_FEATURES = 12
