@@ -1,0 +1,26 @@
+"""Names for the arrays that pass between modules, and the size of a batch."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.signedinteger[Any]]
+Clusters = NDArray[np.int8]
+Mask = NDArray[np.bool_]
+
+BATCH_CELLS = 2**20  # 8 MB of offsets
+
+
+def batches(n_rows: int, row_cells: int, most_cells: int = BATCH_CELLS) -> Iterator[slice]:
+    """Slices that cover `n_rows`, each within `most_cells` or else a single row."""
+    size = max(1, most_cells // max(1, row_cells))
+    return (slice(start, start + size) for start in range(0, n_rows, size))
+
+
+def lengths(offsets: Floats) -> Floats:
+    """Euclidean length along the last axis, without a temporary of the input's size."""
+    result: Floats = np.sqrt(np.einsum("...i,...i->...", offsets, offsets))
+    return result

@@ -1,0 +1,20 @@
+"""All that an explainer may know."""
+
+from dataclasses import dataclass
+
+from dfest_cli.core.arrays import Floats
+from dfest_cli.core.oracle import Oracle
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One decision to explain. The explained point is the origin, and all vectors are offsets.
+
+    `background` holds (n, d) typical rows, unlabelled; it may be empty.
+    """
+
+    oracle: Oracle
+    n_features: int
+    top_k: int
+    max_radius: float
+    background: Floats
