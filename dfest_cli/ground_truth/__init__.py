@@ -1,0 +1,6 @@
+"""The built-in families. Each file has `build(n_features, rng, *, options) -> GroundTruth`."""
+
+FAMILIES = {
+    name: f"{__name__}.{name}:build"
+    for name in ("paper", "linear", "sphere", "basins", "rules", "trained")
+}

@@ -1,0 +1,55 @@
+"""What the families with closed-form truth share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import reduce
+from heapq import merge
+from operator import itemgetter
+
+import numpy as np
+
+from dfest_cli.core.arrays import Clusters, Floats, Mask, lengths
+from dfest_cli.core.ground_truth import GroundTruth, Ranking
+
+NEAREST = 0.3  # the paper's distance for the best cluster
+
+
+class Analytic(GroundTruth):
+    def __init__(self, n_features: int) -> None:
+        super().__init__(n_features, max_radius=8.0 * n_features)
+        self.scores = self._scores
+
+    @abstractmethod
+    def reach(self, offsets: Floats) -> Floats:
+        """How far each offset has come toward a flip: 0 at the origin and 1 on the boundary."""
+
+    def flips(self, offsets: Floats) -> Mask:
+        return self.reach(offsets) >= 1
+
+    def _scores(self, offsets: Floats) -> Floats:
+        return (1 + np.tanh(2 * (self.reach(offsets) - 1))) / 2
+
+    def _within_radius(self, distances: Floats) -> Floats:
+        return np.where(distances <= self.max_radius, distances, np.inf)
+
+
+class AnyOf(Analytic):
+    """Flips where any of its parts does."""
+
+    def __init__(self, parts: Sequence[Analytic]) -> None:
+        super().__init__(parts[0].n_features)
+        self.parts = parts
+
+    def reach(self, offsets: Floats) -> Floats:
+        return reduce(np.maximum, (part.reach(offsets) for part in self.parts))
+
+    def distances(self, clusters: Clusters) -> Floats:
+        return reduce(np.minimum, (part.distances(clusters) for part in self.parts))
+
+    def nearest_first(self) -> Ranking:
+        yield from merge(*(part.nearest_first() for part in self.parts), key=itemgetter(0))
+
+
+def unit_vector(n_features: int, rng: np.random.Generator) -> Floats:
+    vector = rng.normal(size=n_features)
+    return vector / lengths(vector)

@@ -1,0 +1,86 @@
+"""A scikit-learn model on a bundled data set."""
+
+import warnings
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+from threadpoolctl import threadpool_limits
+
+from dfest_cli import limits
+from dfest_cli.core import CannotRun, GroundTruth
+from dfest_cli.core.arrays import Floats, Mask
+from dfest_cli.core.ground_truth import BACKGROUND_ROWS
+
+Kind = Literal["logistic", "mlp", "forest", "boosting"]
+MAX_RADIUS = 4.0
+
+
+def build(
+    n_features: int,
+    rng: np.random.Generator,
+    *,
+    kind: Annotated[Kind, Field(description="the classifier")] = "logistic",
+    data: Annotated[
+        Literal["breast_cancer", "wine"], Field(description="scikit-learn's data set")
+    ] = "breast_cancer",
+) -> "Trained":
+    """A real classifier on up to 12 features. The seed picks the features and a held-out row."""
+    from sklearn import datasets
+    from sklearn.exceptions import ConvergenceWarning
+
+    if n_features > limits.BRUTE_FORCE_FEATURES:
+        raise CannotRun(f"trained tries every ray, so it stops at {limits.BRUTE_FORCE_FEATURES}")
+    rows, labels = getattr(datasets, f"load_{data}")(return_X_y=True)
+    order = rng.permutation(len(rows))
+    rows, labels = rows[order][:, rng.permutation(rows.shape[1])[:n_features]], labels[order]
+    model = classifier(kind, seed=int(rng.integers(2**31)))
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        model.fit(rows[1:], labels[1:])
+    return Trained(model, rows[0], rows[1:])
+
+
+def classifier(kind: Kind, seed: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return {
+        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+        "mlp": make_pipeline(StandardScaler(), MLPClassifier((64, 32), random_state=seed)),
+        "forest": RandomForestClassifier(100, random_state=seed),
+        "boosting": HistGradientBoostingClassifier(random_state=seed),
+    }[kind]
+
+
+class Trained(GroundTruth):
+    def __init__(self, model: Any, point: Floats, training_rows: Floats) -> None:
+        super().__init__(len(point), MAX_RADIUS)
+        self.model = model
+        self.point = point
+        self.training_rows = training_rows
+        self.scale = 6 * training_rows.std(axis=0)
+        self.label = model.predict(point[None])[0]
+        self.scores = self._scores
+
+    def flips(self, offsets: Floats) -> Mask:
+        flipped: Mask = self.model.predict(self.point + offsets * self.scale) != self.label
+        return flipped
+
+    def background(self, rng: np.random.Generator) -> Floats:
+        rows = rng.permutation(self.training_rows)[:BACKGROUND_ROWS]
+        offsets: Floats = (rows - self.point) / self.scale
+        return offsets
+
+    def _scores(self, offsets: Floats) -> Floats:
+        """The strongest other class against the point's own, so that 0.5 is the boundary."""
+        probabilities = self.model.predict_proba(self.point + offsets * self.scale)
+        own = self.model.classes_ == self.label
+        rival = probabilities[:, ~own].max(axis=1)
+        scores: Floats = rival / (rival + probabilities[:, own][:, 0])
+        return scores
