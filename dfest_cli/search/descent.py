@@ -1,0 +1,70 @@
+"""Stability descent: from any flipping ray, downhill to a cluster that no neighbour beats."""
+
+from collections.abc import Container
+
+import numpy as np
+
+from dfest_cli.core.arrays import Clusters, Indices, Mask, batches
+from dfest_cli.search.moves import Moves, keys, moves_from
+from dfest_cli.search.rays import Rays, measure, probe_at, race
+from dfest_cli.search.steps import Steps
+
+SHARES = np.array([1, 1 / 2, 1 / 6, 0])  # of the improving moves to try together; 0 is a single one
+
+
+def descend(
+    starts: Rays, known: Container[int], tolerance: float, rng: np.random.Generator
+) -> Steps[tuple[Rays, Rays]]:
+    """Descend from all the starts in lockstep. Returns the optima, and every cluster on the way.
+
+    One query tests a move: it improves if it flips just inside the current radius. A descent
+    ends early on a cluster whose key is `known`, or that another descent holds.
+    """
+    live = np.arange(len(starts))
+    ends, trail, optima = starts[live], starts[:0], starts[:0]
+    # After a step, only the features that helped are tried again, until that leads nowhere.
+    helped = np.zeros(starts.clusters.shape, dtype=bool)
+    while len(live := _unexplored(ends, live, known)):
+        here = ends[live]
+        yield from measure(here, tolerance)
+        ends[live] = here
+        trail += here
+        goes_on = helped[live].any(axis=1)
+        moves = moves_from(here.clusters)
+        moves = moves.where(helped[live[moves.source], moves.feature] | ~goes_on[moves.source])
+        moves = moves.where((yield from _improving(moves, here)))
+        helped[live] = False
+        if len(moves.source):
+            lanes = np.unique(moves.source)
+            entrants = _combinations(moves, here.clusters, rng)[lanes]
+            better, found = yield from race(entrants, here.low[lanes, None], heats=2)
+            ends[live[lanes[found]]] = better
+            helped[live[moves.source], moves.feature] = True
+            goes_on[lanes[found]] = True
+        optima += here[~goes_on]
+        live = live[goes_on]
+    return optima, trail
+
+
+def _unexplored(rays: Rays, live: Indices, known: Container[int]) -> Indices:
+    holders = dict(zip(keys(rays.clusters[live]), live.tolist(), strict=True))
+    return np.array([lane for key, lane in holders.items() if key not in known], dtype=np.intp)
+
+
+def _improving(moves: Moves, rays: Rays) -> Steps[Mask]:
+    flipped = np.zeros(len(moves.source), dtype=bool)
+    for batch in batches(len(flipped), rays.clusters.shape[1]):
+        some = moves.where(batch)
+        flipped[batch] = yield from probe_at(some.applied_to(rays.clusters), rays.low[some.source])
+    return flipped
+
+
+def _combinations(moves: Moves, clusters: Clusters, rng: np.random.Generator) -> Clusters:
+    """For each cluster, all of its improving moves at once, then a random half, and so on."""
+    moves = moves.where(np.lexsort((rng.random(len(moves.source)), moves.source)))
+    place = np.arange(len(moves.source)) - moves.source.searchsorted(moves.source)
+    counts = np.bincount(moves.source)[moves.source]
+    taken, share = (place[:, None] <= (counts[:, None] - 1) * SHARES).nonzero()
+    combined = np.repeat(clusters[:, None], len(SHARES), axis=1)
+    combined[moves.source[taken], share, moves.feature[taken]] = moves.value[taken]
+    return combined

@@ -1,0 +1,85 @@
+"""Best-first listing: complete the top of a ranking from the neighbours of its members."""
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, Indices, batches
+from dfest_cli.search.moves import keys_after, moves_from
+from dfest_cli.search.ranking import Ranking
+from dfest_cli.search.rays import EXACT, bracket, first_flips, probe
+from dfest_cli.search.steps import Steps
+
+NEIGHBOUR_CELLS = 2**24  # bounds the neighbours held at once
+INNERMOST = 0.8  # scans start at this share of the best distance
+
+
+class Listing:
+    """Expands clusters, at most `budget` of them, and remembers what it has asked."""
+
+    def __init__(self, ranking: Ranking, budget: float, rng: np.random.Generator) -> None:
+        self.ranking = ranking
+        self.budget = budget
+        self.expanded: dict[int, float] = {}  # the radius at which its neighbours were probed
+        self.ragged = False  # whether a ray was seen to flip and then flip back
+        self._cleared: dict[int, float] = {}  # the last radius at which it was probed
+        self._inner_radii = 0
+        self._rng = rng
+
+    def complete(self, k: int, tolerance: float, spare: int = 0) -> Steps[None]:
+        """Probe the neighbours of the top k at the k-th distance, until none of them enters it.
+
+        Expanding `spare` runners-up as well reaches clusters that lie across a shallow valley.
+        """
+        ranking = self.ranking
+        n_features = ranking.rays.clusters.shape[1]
+        while True:
+            yield from ranking.settle(k + spare, tolerance)
+            bar = ranking.bar(k)
+            top = ranking.top(k + spare).tolist()
+            waiting = [i for i in top if self.expanded.get(ranking.keys[i], 0) < bar]
+            if not waiting or self.budget < 1:
+                return
+            # At first nearly every neighbour flips, and those of one cluster will lower the bar.
+            count = int(min(self.budget, len(waiting) if self.expanded else 1))
+            batch = next(batches(count, 2 * n_features**2, NEIGHBOUR_CELLS))
+            yield from self._expand(np.array(waiting[:count][batch]), bar)
+
+    def scan(self, count: int, n_radii: int, outermost: float) -> Steps[None]:
+        """Walk along the nearest `count` rays, and note whether any is `ragged`.
+
+        Bisection assumes that a ray flips once, but on trees many flip back and then again.
+        """
+        rays, top = self.ranking.rays, self.ranking.top(count)
+        radii = self._spread(len(top), n_radii, min(outermost, self.ranking.max_radius))
+        flipped = yield from probe(rays.clusters[top], radii)
+        low, high = rays.low[top], rays.high[top]
+        self.ragged |= bool(np.where(flipped, radii < low[:, None], radii > high[:, None]).any())
+        rays.low[top], rays.high[top] = bracket(low, high, radii, flipped)
+
+    def look_closer(self, inner_radii: int) -> None:
+        """Start afresh, and from now on probe each neighbour at radii inside the bar as well."""
+        self.expanded, self._cleared, self._inner_radii = {}, {}, inner_radii
+
+    def _expand(self, positions: Indices, bar: float) -> Steps[None]:
+        ranking, cleared = self.ranking, self._cleared
+        self.budget -= len(positions)
+        self.expanded.update((ranking.keys[i], bar) for i in positions.tolist())
+        clusters = ranking.rays.clusters[positions]
+        moves = moves_from(clusters, reversals=True)
+        radius = bar * (1 - EXACT)
+        if not self._inner_radii:
+            cleared.update(dict.fromkeys(ranking.keys, np.inf))
+        moved = enumerate(keys_after(moves, clusters))
+        fresh = {key: move for move, key in moved if cleared.get(key, 0) < radius}
+        cleared.update(dict.fromkeys(fresh, radius))
+        neighbours = moves.where(np.array(list(fresh.values()), dtype=np.intp)).applied_to(clusters)
+        radii = np.full((len(neighbours), 1), radius)
+        if self._inner_radii:
+            radii = np.hstack([self._spread(len(neighbours), self._inner_radii, radius), radii])
+        ranking.add((yield from first_flips(neighbours, radii)))
+
+    def _spread(self, n_rays: int, count: int, outermost: float) -> Floats:
+        """Rising radii for each ray, shifted at random so that a second look sees new ones."""
+        innermost = INNERMOST * self.ranking.bar(1)
+        places = (np.arange(count) + self._rng.random((n_rays, 1))) / count
+        radii: Floats = innermost * (outermost / innermost) ** places
+        return radii
