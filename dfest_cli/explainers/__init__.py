@@ -1,0 +1,22 @@
+"""The built-in explainers. Each file has `explain(problem, rng, *, options) -> Explanation`.
+
+They import their libraries only when called, so that listing and planning stay quick.
+"""
+
+EXPLAINERS = {
+    name: f"{__name__}.{name.replace('-', '_')}:explain"
+    for name in (
+        "dfest",
+        "dfest-paper",
+        "lime-paper",
+        "random",
+        "lime",
+        "shap",
+        "shapiq",
+        "hopskipjump",
+        "dice",
+    )
+}
+FIGURE_4 = ("dfest", "dfest-paper", "lime-paper", "random")
+# What each of these imports from the extra `peers`.
+PEER_MODULES = {"shap": "shap", "shapiq": "shapiq", "hopskipjump": "art", "dice": "dice_ml"}

@@ -1,0 +1,33 @@
+"""The default search."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from dfest_cli.core import Explanation, Problem
+from dfest_cli.search.cluster_search import PRECURSORS, ClusterSearch
+from dfest_cli.search.steps import drive
+from dfest_cli.settings.values import AstarBudget, Precursors
+
+
+def explain(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    precursors: Annotated[Precursors, Field(description="random rays to start from")] = PRECURSORS,
+    astar_budget: Annotated[
+        AstarBudget | None, Field(description="most clusters whose neighbours are listed")
+    ] = None,
+) -> Explanation:
+    """Descents, best-first listing and aimed restarts, from labels alone."""
+    search = ClusterSearch(
+        problem.n_features,
+        problem.top_k,
+        problem.max_radius,
+        rng,
+        precursors,
+        astar_budget,
+        problem.oracle.enter_phase,
+    )
+    return Explanation.from_flips(drive(search.run(problem.background), problem.oracle).offsets())

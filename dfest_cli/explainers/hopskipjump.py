@@ -1,0 +1,68 @@
+"""HopSkipJump, from the Adversarial Robustness Toolbox."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from dfest_cli.core import BudgetExceeded, Explanation, Oracle, Problem
+from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.explainers.peers import flipping_points, tamed, two_classes
+from dfest_cli.settings.values import Whole
+
+BISECTIONS = 16
+
+
+def explain(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    iterations: Annotated[Whole, Field(ge=1, le=10_000, description="of the attack")] = 50,
+    answer: Annotated[
+        Literal["weights", "flips"],
+        Field(description="read its nearest flip as weights, or list the flips that it saw"),
+    ] = "weights",
+) -> Explanation:
+    """The label-only attack, started from a flip and finished with a bisection."""
+    starts = flipping_points(problem, 1, rng)
+    if not len(starts):
+        return Explanation.from_flips([])
+    flips = attack(problem.oracle, starts[0], iterations, rng)
+    if answer == "flips":
+        return Explanation.from_flips(flips)
+    return Explanation.from_weights(flips[lengths(flips).argmin()])
+
+
+def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Generator) -> Floats:
+    """The nearest flip of each of its batches, so that a spent budget still leaves an answer."""
+    with tamed(rng):
+        from art.attacks.evasion import HopSkipJump
+        from art.estimators.classification import BlackBoxClassifier
+
+    seen = [start]
+
+    def predict(rows: Floats) -> Floats:
+        if len(rows) + BISECTIONS > oracle.remaining:
+            raise BudgetExceeded
+        flipped = oracle.flips(rows)
+        if flipped.any():
+            seen.append(rows[flipped][lengths(rows[flipped]).argmin()].astype(float))
+        return two_classes(flipped.astype(float))
+
+    # With no clip values it clips to the range of the point, which is zero here.
+    reach = float(lengths(start))
+    model = BlackBoxClassifier(predict, start.shape, nb_classes=2, clip_values=(-reach, reach))
+    hops = HopSkipJump(model, batch_size=10_000, max_iter=iterations, verbose=False)
+    with tamed(rng), suppress(BudgetExceeded):
+        # Given a start, it never reaches its unseeded generator. The start is cast to float32.
+        hops.generate(np.zeros((1, len(start))), x_adv_init=start[None] * (1 + 1e-6))
+
+    # Its last step leaves the boundary, so both that point and the nearest are drawn back to it.
+    ends = np.array([seen[-1], min(seen, key=np.linalg.norm)])
+    low, high = np.zeros((2, 1)), np.ones((2, 1))
+    for _ in range(oracle.affordable(2 * BISECTIONS) // 2):
+        middle = (low + high) / 2
+        flipped = oracle.flips(ends * middle)[:, None]
+        low, high = np.where(flipped, low, middle), np.where(flipped, middle, high)
+    return np.concatenate([seen, ends * high])

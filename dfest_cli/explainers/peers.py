@@ -1,0 +1,119 @@
+"""What the peers share: samples that show both labels, limits, and tamed library habits."""
+
+import io
+import random
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+
+import numpy as np
+
+from dfest_cli.core import CannotRun, Explanation, Problem
+from dfest_cli.core.arrays import Floats
+from dfest_cli.search.rays import measure, race
+from dfest_cli.search.steps import Steps, drive, within
+from dfest_cli.search.uniform import ladder, other_side, random_signs
+
+MOST_SAMPLE_CELLS = 25_000_000  # the libraries keep several copies: about 1.5 GB
+SETUP_SHARE = 0.2  # of a budget, for finding the other label
+
+
+def sample_count(problem: Problem, wanted: int, least: int) -> int:
+    """As many of the wanted samples as the budget allows."""
+    count = problem.oracle.affordable(wanted)
+    if count < least:
+        raise CannotRun(f"it needs {least:,} samples, and has {count:,} after its set-up")
+    if count * problem.n_features > MOST_SAMPLE_CELLS:
+        raise CannotRun(f"{count:,} samples of {problem.n_features:,} features need over 1.5 GB")
+    return count
+
+
+def refuse_above(problem: Problem, n_features: int, reason: str) -> None:
+    if problem.n_features > n_features:
+        raise CannotRun(f"above {n_features:,} features {reason}")
+
+
+def sampling_scale(problem: Problem, rng: np.random.Generator) -> float:
+    """A standard deviation at which about a third of normal samples around the point flip."""
+    oracle = problem.oracle
+    oracle.enter_phase("setup")
+    rounds = 7
+    count = int(np.clip(oracle.remaining * SETUP_SHARE / rounds, 1, 32))
+    high = problem.max_radius / np.sqrt(problem.n_features)
+    low = min(high, 1.0) / 1000
+    for _ in range(rounds):
+        scale = np.sqrt(low * high)
+        flipped = oracle.flips(rng.normal(scale=scale, size=(count, problem.n_features)))
+        low, high = (scale, high) if flipped.mean() < 1 / 3 else (low, scale)
+    oracle.enter_phase("method")
+    return float(high)
+
+
+def flipping_points(problem: Problem, count: int, rng: np.random.Generator) -> Floats:
+    """Up to `count` points on the other side, near the boundary and nearest first.
+
+    They move every feature equally far, so that none starts with an advantage. Where no such
+    point flips, they are background rows.
+    """
+
+    def search() -> Steps[Floats]:
+        entrants = random_signs((count, per_lane, problem.n_features), rng)
+        radii = ladder(count, problem.max_radius, ratio=16)
+        rays, _ = yield from race(entrants, radii, heats=2)
+        if not len(rays):
+            return (yield from other_side(problem.background, count))[:count]
+        yield from measure(rays, 0.2)
+        return rays[np.argsort(rays.high, kind="stable")].offsets()
+
+    oracle = problem.oracle
+    oracle.enter_phase("setup")
+    budget = oracle.remaining * SETUP_SHARE
+    per_lane = int(np.clip(budget / (8 * count), 1, 16))
+    points = drive(within(budget, search()), oracle)
+    oracle.enter_phase("method")
+    return points
+
+
+def shapley_direction(
+    problem: Problem,
+    rng: np.random.Generator,
+    references: int,
+    samples: int,
+    least: int,
+    attribute: Callable[[Floats, int], Floats],
+) -> Explanation:
+    """Weights from `attribute(reference, samples)`: each feature's share in the flip there.
+
+    A share is not a direction, so it is signed by the way to its reference.
+    """
+    sample_count(problem, samples, least)
+    affordable = problem.oracle.remaining * (1 - SETUP_SHARE) / max(least, samples / 4)
+    points = flipping_points(problem, int(np.clip(affordable, 1, references)), rng)
+    weights = np.zeros(problem.n_features)
+    for done, point in enumerate(points):
+        # Two more queries go to the point and the reference themselves.
+        allowed = min(samples, problem.oracle.remaining / (len(points) - done) - 2)
+        with tamed(rng):
+            shares = attribute(point, sample_count(problem, int(allowed), least))
+        weights += shares * np.sign(point) / np.linalg.norm(point)
+    return Explanation.from_weights(weights)
+
+
+def two_classes(flip_probability: Floats) -> Floats:
+    return np.column_stack([1 - flip_probability, flip_probability])
+
+
+@contextmanager
+def tamed(rng: np.random.Generator) -> Iterator[None]:
+    """For libraries that draw from the global generators, print or warn."""
+    states = np.random.get_state(), random.getstate()  # noqa: NPY002
+    seed = int(rng.integers(2**32))
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        sink = io.StringIO()
+        with redirect_stdout(sink), redirect_stderr(sink), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        np.random.set_state(states[0])  # noqa: NPY002
+        random.setstate(states[1])

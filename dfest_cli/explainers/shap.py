@@ -1,0 +1,35 @@
+"""KernelSHAP."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from dfest_cli.core import Explanation, Problem
+from dfest_cli.core.arrays import Floats
+from dfest_cli.explainers.peers import refuse_above, shapley_direction
+from dfest_cli.settings.values import Queries, Whole
+
+
+def explain(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    samples: Annotated[
+        Queries | None, Field(description="coalitions a reference; by default 2d + 2048")
+    ] = None,
+    references: Annotated[Whole, Field(ge=1, le=100, description="flipped points to compare")] = 4,
+) -> Explanation:
+    """KernelSHAP against points that flip, with no feature selection."""
+    from shap import KernelExplainer
+
+    d = problem.n_features
+    refuse_above(problem, 2048, "its regression needs over 1.5 GB")
+
+    def attribute(reference: Floats, count: int) -> Floats:
+        kernel = KernelExplainer(problem.oracle.scores, reference[None])
+        values = kernel.shap_values(np.zeros(d), nsamples=count, l1_reg=False, silent=True)
+        return -np.asarray(values, dtype=float)  # they lead from the reference to the point
+
+    samples = samples or 2 * d + 2048
+    return shapley_direction(problem, rng, references, samples, d + 2, attribute)
