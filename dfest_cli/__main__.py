@@ -1,0 +1,3 @@
+from dfest_cli.cli import main
+
+main(prog_name="dfest")

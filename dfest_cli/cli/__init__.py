@@ -1,0 +1,52 @@
+"""The command line. Commands import their work when they run, so that `--help` is instant."""
+
+import errno
+import sys
+from typing import Any
+
+import click
+
+from dfest_cli import __version__
+from dfest_cli.cli.check import check
+from dfest_cli.cli.check_explainer import check_explainer
+from dfest_cli.cli.explain import explain
+from dfest_cli.cli.init import init
+from dfest_cli.cli.list_ import list_
+from dfest_cli.cli.report import report
+from dfest_cli.cli.run import run
+from dfest_cli.cli.sweep import sweep
+from dfest_cli.errors import UserError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+_RESUME = "Finished work is kept: run the same command to go on."
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            message, status = f"Error: {error}", BAD_INPUT
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            remedy = _RESUME if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ""
+            place = f"{error.filename}: " if error.filename else ""
+            message, status = f"Error: {place}{error.strerror or error}. {remedy}", BAD_INPUT
+        except KeyboardInterrupt:
+            message, status = f"\nStopped. {_RESUME}", INTERRUPTED
+        click.echo(message.rstrip(), err=True)
+        sys.exit(status)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[explain, run, sweep, report, check, init, list_, check_explainer],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="dfest")
+def main() -> None:
+    """Find the feature combinations that flip a classifier, and benchmark explainers."""

@@ -1,0 +1,91 @@
+"""What `run`, `sweep` and `report` share: run what a folder lacks, then report on it."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from dfest_cli.cli import terminal
+from dfest_cli.experiment.config import Config
+from dfest_cli.experiment.plan import Trial, plan
+from dfest_cli.reporting.table import Table
+from dfest_cli.storage.folder import Folder, locked
+from dfest_cli.storage.journal import Record
+from dfest_cli.storage.provenance import code_digest, digest
+
+KIND = "benchmark"
+OUTPUTS = ["trials.csv", "loss.csv", "timing.csv", "comparisons.csv"]
+OUTPUTS += ["tables.md", "tables.tex", "report.html"]
+
+
+def run_benchmark(
+    config: Config,
+    path: Path | None,
+    *,
+    out: Path | None,
+    jobs: int,
+    scheduler: str | None,
+    fresh: bool,
+    dry_run: bool,
+) -> None:
+    trials = plan(config)
+    if dry_run:
+        _list(trials)
+        return
+    name = path.stem if path else "sweep"
+    out = out or Path("results", name)
+    keys = [trial.key for trial in trials]
+    with locked(out):
+        folder = Folder.claim(out, KIND, path or "sweep", keys, OUTPUTS)
+        if dropped := len(set(folder.manifest["planned"]) - set(keys)):
+            terminal.remark(
+                f"{dropped:,} earlier trials in {out} have other settings or code. "
+                "Their records are kept, and the tables will leave them out."
+            )
+        folder.update(name=name, planned=keys)
+        stored = [] if fresh else folder.records()
+        records = {record["key"]: record for record in stored if record["status"] != "failed"}
+        if records:
+            terminal.remark(f"{len(records):,} of {len(trials):,} trials are already done.")
+        if waiting := [trial for trial in trials if trial.key not in records]:
+            from dfest_cli.experiment.runner import run_trials
+
+            with terminal.progress(len(trials), len(records), "trial") as bar:
+                for record in run_trials(waiting, folder, jobs, scheduler):
+                    records[record["key"]] = record
+                    bar.update()
+        report_on(folder, [records[key] for key in keys], rebuild=False)
+
+
+def report_on(folder: Folder, records: Sequence[Record], *, rebuild: bool) -> None:
+    """Write the files unless they are up to date, print the tables, and exit 1 on a failure."""
+    planned = folder.manifest["planned"]
+    state = digest([planned, folder.journal.stat().st_size, code_digest("reporting")])
+    if rebuild or folder.manifest.get("reported") != state or not folder.has_all_files():
+        from dfest_cli.reporting.benchmark_report import build
+
+        files, tables = build(folder.manifest["name"], records, len(planned))
+        folder.write(files)
+        folder.update(reported=state, printed=[asdict(table) for table in tables])
+    terminal.show(Table(**table) for table in folder.manifest["printed"])
+    terminal.remark(f"Wrote {folder.path / 'report.html'}, with CSV tables and figures beside it.")
+    if missing := len(planned) - len(records):
+        terminal.remark(f"{missing:,} trials have not run. Repeat the run's command to finish.")
+    if failed := Counter(record["status"] for record in records)["failed"]:
+        terminal.remark(f"{failed:,} of {len(planned):,} trials failed; trials.csv says why.")
+    if missing or failed:
+        sys.exit(1)
+
+
+def _list(trials: Sequence[Trial]) -> None:
+    lines = []
+    for trial in trials:
+        instance, options = trial.instance, trial.explainer.options
+        settings = [f"{name}={value}" for name, value in options.items() if value is not None]
+        place = f"{instance.family.name} dims={instance.dims} seed={instance.seed}"
+        lines.append(terminal.printable(" ".join([place, trial.explainer.name, *settings])))
+    click.echo("\n".join(lines))
+    terminal.remark(f"{len(trials):,} trials.")

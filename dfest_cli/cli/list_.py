@@ -1,0 +1,31 @@
+"""`dfest list`."""
+
+import inspect
+from importlib.util import find_spec
+
+import click
+
+
+@click.command("list")
+def list_() -> None:
+    """Show the model families and explainers, with their options."""
+    from dfest_cli.experiment.components import EXPLAINER, FAMILY
+    from dfest_cli.explainers import PEER_MODULES
+    from dfest_cli.settings.options import choices_of
+    from dfest_cli.settings.references import load
+
+    for title, kind in (("Models", FAMILY), ("Explainers", EXPLAINER)):
+        click.secho(title, bold=True)
+        for name, reference in kind.built_in.items():
+            absent = name in PEER_MODULES and not find_spec(PEER_MODULES[name])
+            summary = (inspect.getdoc(load(reference)) or "").partition("\n")[0]
+            extra = " Needs: pip install '.[peers]'" if absent else ""
+            click.echo(f"  {click.style(f'{name:13}', bold=True)}{summary}{extra}")
+            for option, field in kind.options_of(reference).model_fields.items():
+                if option not in kind.shared_options:
+                    setting = f"{option}: {'null' if field.default is None else field.default}"
+                    choices = " | ".join(choices_of(field.annotation))
+                    remark = f"{field.description}: {choices}" if choices else field.description
+                    click.echo(f"{'':17}{setting:22}# {remark}")
+        click.echo()
+    click.echo("Every explainer also takes max_queries. Your own: {use: ./file.py:name}.")

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from dfest_cli import limits
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+out = click.option("--out", type=FOLDER, help="Results folder.  [default: results/<name>]")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, limits.JOBS), default=1, metavar="N", help="Worker processes."
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+fresh = click.option("--fresh", is_flag=True, help="Do stored work again, as for new timings.")
+dry_run = click.option("--dry-run", is_flag=True, help="List the trials and stop.")

@@ -1,0 +1,53 @@
+"""Results go to standard output; progress and remarks go to standard error."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from dfest_cli.reporting.table import Table
+
+MOST_ROWS = 100
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def remark(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def progress(total: int, done: int, unit: str) -> Any:
+    """A bar on a terminal; in a log, a line now and then."""
+    from tqdm import tqdm
+
+    live = sys.stderr.isatty()
+    pause = 0.1 if live else 10
+    return tqdm(total=total, initial=done, unit=unit, mininterval=pause, leave=not live, miniters=1)
+
+
+def show(tables: Iterable[Table], most_rows: int | None = MOST_ROWS) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as RichTable
+
+    # Piped tables keep each row on one line.
+    width = None if sys.stdout.isatty() else 10_000
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    for table in tables:
+        grid = RichTable(
+            box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+        )
+        for name, numeric in zip(table.header, table.numeric_columns(), strict=True):
+            justify: Any = "right" if numeric else "left"
+            grid.add_column(printable(name), justify=justify, no_wrap=numeric, overflow="fold")
+        for row in table.rows[:most_rows]:
+            grid.add_row(*map(printable, row))
+        console.print(printable(table.title), style="bold")
+        console.print(grid)
+        if hidden := len(table.rows) - grid.row_count:
+            console.print(f"... and {hidden:,} more lines in the CSV files")
+        console.print(table.note + "\n" if table.note else "", style="dim")

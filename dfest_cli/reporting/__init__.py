@@ -1,0 +1,1 @@
+"""From records to what people read. Nothing here runs a model."""

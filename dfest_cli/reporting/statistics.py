@@ -1,0 +1,92 @@
+"""Means with their spread and confidence, and paired tests between explainers."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, stdtrit
+
+from dfest_cli.core.arrays import Floats
+from dfest_cli.reporting.trials import COSTS, METRICS, SERIES, Trials
+
+CONFIDENCE = 0.95
+TESTED = METRICS[:3]
+
+
+def summarise(trials: Trials) -> pd.DataFrame:
+    """A line a series. Means are over its `ok` trials; the others are counted beside them."""
+    frame = trials.frame
+    status = frame["status"]
+    phases = [f"{phase}_{cost}" for phase in trials.phases for cost in ("seconds", "queries")]
+    measured = [*METRICS, *COSTS]
+    groups = frame.assign(
+        trials=status == "ok",
+        failed=status == "failed",
+        skipped=status == "skipped",
+        reason=frame["reason"].where(status != "ok"),
+        **{name: frame[name].astype(float) for name in measured},
+    ).groupby(SERIES, sort=False)
+    counts = groups[["trials", "failed", "skipped"]].sum()
+    mean, std = groups[measured].mean(), groups[measured].std()
+    n = counts["trials"].astype(float)
+    margin = std.mul(stdtrit(n - 1, (1 + CONFIDENCE) / 2) / np.sqrt(n), axis=0)
+    low, high = (mean - margin).clip(lower=0), mean + margin
+    high[METRICS[1:]] = high[METRICS[1:]].clip(upper=1)
+    parts = [
+        groups[[*trials.swept, "saw", "reason", "published_loss", "published_seconds"]].first(),
+        counts,
+        mean.add_suffix("_mean"),
+        std.add_suffix("_std"),
+        low.add_suffix("_ci_low"),
+        high.add_suffix("_ci_high"),
+        groups[COSTS].median().add_suffix("_median"),
+        groups[phases].mean().add_suffix("_mean"),
+    ]
+    return pd.concat(parts, axis=1).reset_index()
+
+
+def compare(trials: Trials) -> pd.DataFrame:
+    """Sign tests between explainers on the same models, Holm-corrected for each model, d and metric.
+
+    A sign test assumes nothing of the differences, which here are often tied or two-humped.
+    Swept explainers meet only at equal settings.
+    """
+    lines = []
+    ok = trials.frame[trials.frame["status"] == "ok"]
+    for (model, dims), cell in ok.groupby(["model", "dims"], sort=False):
+        seeds, _ = pd.factorize(cell["seed"])
+        series, names = pd.factorize(pd.MultiIndex.from_frame(cell[["explainer", "variant"]]))
+        pairs = _pairs(list(names))
+        for metric in TESTED if pairs else []:
+            scores = np.full((len(names), seeds.max() + 1), np.nan)
+            scores[series, seeds] = cell[metric]
+            first, second = np.transpose(pairs)
+            differences = scores[first] - scores[second]
+            above, below = (differences > 1e-9).sum(axis=1), (differences < -1e-9).sum(axis=1)
+            wins, losses = (below, above) if metric == "ranking_loss" else (above, below)
+            paired = np.isfinite(differences).sum(axis=1)
+            means = np.nansum(differences, axis=1) / np.maximum(paired, 1)
+            p = np.minimum(1, 2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5))
+            for (a, b), *numbers in zip(
+                pairs, paired, wins, losses, means, p, holm(p), strict=True
+            ):
+                variant = names[a][1] or names[b][1]
+                lines.append((model, dims, variant, metric, names[a][0], names[b][0], *numbers))
+    columns = ["model", "dims", "variant", "metric", "first", "second", "pairs", "wins", "losses"]
+    return pd.DataFrame(lines, columns=[*columns, "mean_difference", "p", "p_holm"])
+
+
+def holm(p_values: Floats) -> Floats:
+    order = np.argsort(p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def _pairs(series: list[tuple[str, str]]) -> list[tuple[int, int]]:
+    by_variant: dict[str, list[int]] = {}
+    for position, (_, variant) in enumerate(series):
+        by_variant.setdefault(variant, []).append(position)
+    pairs = [pair for members in by_variant.values() for pair in combinations(members, 2)]
+    swept = [position for position, (_, variant) in enumerate(series) if variant]
+    return pairs + [(a, b) for a in swept for b in by_variant.get("", [])]

@@ -1,0 +1,78 @@
+"""A table ready to show, and its text formats. Users' text stays text in each of them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_NUMERIC = re.compile(r"[-+<\d][\d.,e±+\-%> \[\]]*")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are plain text; a column of numbers aligns right."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+    def numeric_columns(self) -> list[bool]:
+        columns = zip(*self.rows, strict=True) if self.rows else [()] * len(self.header)
+        return [all(_NUMERIC.fullmatch(cell) for cell in column if cell) for column in columns]
+
+
+def to_markdown(tables: Iterable[Table]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(_markdown, cells))} |"
+
+    blocks = []
+    for table in tables:
+        rule = ["---:" if numeric else "---" for numeric in table.numeric_columns()]
+        lines = [line(table.header), f"| {' | '.join(rule)} |", *map(line, table.rows)]
+        blocks += [f"### {_markdown(table.title)}", "\n".join(lines), _markdown(table.note)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def to_latex(tables: Iterable[Table]) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(map(_latex, cells)) + r" \\"
+
+    lines = [r"% Needs \usepackage{booktabs}"]
+    for table in tables:
+        columns = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
+        lines += [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{_latex(table.title)}. {_latex(table.note)}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(table.header),
+            r"\midrule",
+            *map(line, table.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown(text: str) -> str:
+    text = re.sub(r"([\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
