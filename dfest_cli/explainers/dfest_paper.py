@@ -8,7 +8,7 @@ from pydantic import Field
 from dfest_cli import published
 from dfest_cli.core import CannotRun, Explanation, Problem
 from dfest_cli.search.published import informed_search, uniform_search
-from dfest_cli.search.steps import drive, within
+from dfest_cli.search.steps import drive
 from dfest_cli.settings.values import AstarBudget, Positive, Precursors
 
 MOST_CELLS = 1_500_000_000  # bytes of precursors
@@ -40,9 +40,7 @@ def explain(
     step = step or problem.max_radius / 32  # d / 4 on the paper's model
 
     oracle.enter_phase("uniform")
-    starts = drive(
-        within(share, uniform_search(d, precursors, step, problem.max_radius, rng)), oracle
-    )
+    starts = drive(uniform_search(d, precursors, step, problem.max_radius, rng), oracle, share)
     oracle.enter_phase("cluster")
     solutions = drive(informed_search(starts, astar_budget), oracle)
     nearest = solutions[np.argsort(solutions.high, kind="stable")[: problem.top_k]]

@@ -34,7 +34,7 @@ def explain(
     scale = sampling_scale(problem, rng)
     # It sends one batch for each number of changes, so a budget must leave room for several.
     samples = sample_count(problem, int(min(samples, oracle.remaining / 8)), least=2)
-    seen = [np.empty((0, d))]
+    seen: list[Floats] = [np.empty((0, d))]
 
     def predict_proba(rows: Floats) -> Floats:
         scores = oracle.scores(rows * scale)

@@ -11,7 +11,7 @@ import numpy as np
 from dfest_cli.core import CannotRun, Explanation, Problem
 from dfest_cli.core.arrays import Floats
 from dfest_cli.search.rays import measure, race
-from dfest_cli.search.steps import Steps, drive, within
+from dfest_cli.search.steps import Steps, drive
 from dfest_cli.search.uniform import ladder, other_side, random_signs
 
 MOST_SAMPLE_CELLS = 25_000_000  # the libraries keep several copies: about 1.5 GB
@@ -69,7 +69,7 @@ def flipping_points(problem: Problem, count: int, rng: np.random.Generator) -> F
     oracle.enter_phase("setup")
     budget = oracle.remaining * SETUP_SHARE
     per_lane = int(np.clip(budget / (8 * count), 1, 16))
-    points = drive(within(budget, search()), oracle)
+    points = drive(search(), oracle, budget)
     oracle.enter_phase("method")
     return points
 

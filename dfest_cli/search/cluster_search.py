@@ -79,10 +79,11 @@ class ClusterSearch:
     def _first_starts(self, background: Floats) -> Steps[Rays]:
         self.enter_phase("uniform")
         first, rest = np.split(background, [uniform.FIRST_ROWS])
-        starts: Rays
-        starts, rows = yield from together(
+        found = yield from together(
             self._random_starts(self.precursors), uniform.other_side(first, 1)
         )
+        starts: Rays = found[0]
+        rows: Floats = found[1]
         if not len(starts) and not len(rows):
             rows = yield from uniform.other_side(rest, FIRST_LANES)
         if len(rows := rows[:FIRST_LANES]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from dfest_cli.core.arrays import Clusters, Indices, Mask, batches
 from dfest_cli.search.moves import Moves, keys, moves_from
-from dfest_cli.search.rays import Rays, measure, probe_at, race
+from dfest_cli.search.rays import SMALLEST_RADIUS, Rays, measure, probe_at, race
 from dfest_cli.search.steps import Steps
 
 SHARES = np.array([1, 1 / 2, 1 / 6, 0])  # of the improving moves to try together; 0 is a single one
@@ -29,9 +29,10 @@ def descend(
         yield from measure(here, tolerance)
         ends[live] = here
         trail += here
-        goes_on = helped[live].any(axis=1)
+        goes_on = helped[live].sum(axis=1) > 0
         moves = moves_from(here.clusters)
         moves = moves.where(helped[live[moves.source], moves.feature] | ~goes_on[moves.source])
+        moves = moves.where(here.low[moves.source] > SMALLEST_RADIUS)
         moves = moves.where((yield from _improving(moves, here)))
         helped[live] = False
         if len(moves.source):

@@ -5,7 +5,7 @@ import numpy as np
 from dfest_cli.core.arrays import Floats, Indices, batches
 from dfest_cli.search.moves import keys_after, moves_from
 from dfest_cli.search.ranking import Ranking
-from dfest_cli.search.rays import EXACT, bracket, first_flips, probe
+from dfest_cli.search.rays import EXACT, SMALLEST_RADIUS, bracket, first_flips, probe
 from dfest_cli.search.steps import Steps
 
 NEIGHBOUR_CELLS = 2**24  # bounds the neighbours held at once
@@ -36,7 +36,8 @@ class Listing:
             bar = ranking.bar(k)
             top = ranking.top(k + spare).tolist()
             waiting = [i for i in top if self.expanded.get(ranking.keys[i], 0) < bar]
-            if not waiting or self.budget < 1:
+            # At the smallest radius, the point is on the boundary and countless clusters tie.
+            if not waiting or self.budget < 1 or bar < 10 * SMALLEST_RADIUS:
                 return
             # At first nearly every neighbour flips, and those of one cluster will lower the bar.
             count = int(min(self.budget, len(waiting) if self.expanded else 1))

@@ -8,7 +8,7 @@ nearer than every sketch predicts leads somewhere new, so one query tests a rest
 import numpy as np
 
 from dfest_cli.core.arrays import Clusters, Floats
-from dfest_cli.core.clusters import directions
+from dfest_cli.core.clusters import directions, sizes
 from dfest_cli.search.moves import Moves
 from dfest_cli.search.rays import Rays, measure, probe_at
 from dfest_cli.search.steps import Steps, together
@@ -62,7 +62,7 @@ class Optima:
         drops = Moves(np.zeros_like(members), members, np.zeros_like(cluster[members]))
         dense = np.where(cluster == 0, random_signs(cluster.shape, self._rng), cluster)
         clusters = np.concatenate([dense[None], drops.applied_to(cluster[None])])
-        flips = clusters.any(axis=1)
+        flips = sizes(clusters) > 0
         flips[flips] = yield from probe_at(clusters[flips], self._max_radius)
         rays = Rays.flipping_at(clusters[flips], self._max_radius)
         rays.low[:] = distance
@@ -89,4 +89,4 @@ class Optima:
             predicted = np.clip(predicted, 1e-300, self._max_radius)
             push *= np.clip(predicted.mean(axis=1, keepdims=True) / predicted, 0.7, 1.3) ** 3
             push /= push.mean(axis=1, keepdims=True)
-        return np.sign(whim - push @ slopes).astype(np.int8)
+        return np.asarray(np.sign(whim - push @ slopes), dtype=np.int8)

@@ -124,16 +124,17 @@ def race(entrants: Clusters, radii: Floats, heats: int) -> Steps[tuple[Rays, Mas
     """
     n_lanes = len(entrants)
     lanes = np.arange(n_lanes)
-    running = entrants.any(axis=2)
-    low, high = np.zeros(n_lanes), np.full(n_lanes, np.inf)
+    running: Mask = sizes(entrants) > 0
+    low: Floats = np.zeros(n_lanes)
+    high: Floats = np.full(n_lanes, np.inf)
     winner = np.zeros(n_lanes, dtype=np.intp)
     for _ in range(1 + heats):
         flipped = np.zeros((*running.shape, radii.shape[1]), dtype=bool)
         flipped[running] = yield from probe(entrants[running], radii[running.nonzero()[0]])
-        lane_flipped = flipped.any(axis=1)
+        lane_flipped = np.logical_or.reduce(flipped, axis=1)
         low, high = bracket(low, high, radii, lane_flipped)
         leading = flipped[lanes, :, lane_flipped.argmax(axis=1)]
-        advanced, found = leading.any(axis=1), high < np.inf
+        advanced, found = np.logical_or.reduce(leading, axis=1), high < np.inf
         winner = np.where(advanced, leading.argmax(axis=1), winner)
         running = np.where(advanced[:, None], leading, running & found[:, None])
         n_running = np.count_nonzero(running)

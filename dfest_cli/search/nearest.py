@@ -1,0 +1,64 @@
+"""The nearest flip, and the nearest of each size: tighten, trade, and tighten again."""
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.search.frontier import Frontier, changes
+from dfest_cli.search.steps import Steps
+from dfest_cli.search.tightening import pull_back, shrink, turn
+from dfest_cli.search.trades import bold_moves, strengths, trades
+
+MOST_TURNS = 6
+MOST_ROUNDS = 16
+PATIENCE = 3  # rounds in a row that gain nothing
+GUESSES = 128
+KEPT = 32
+PROGRESS = 0.002  # the least share of a distance that counts as a gain
+
+
+def improve(frontier: Frontier, seeds: Floats, rng: np.random.Generator) -> Steps[None]:
+    """Fill the frontier, starting from flips that it has been offered."""
+    seeds = yield from shrink(frontier, seeds, rounds=2)
+    turning_helped = yield from _turn_while_it_helps(frontier)
+    pulled = yield from pull_back(frontier, seeds[np.argsort(lengths(seeds))[:4]], 3, least=0.05)
+    strength = yield from strengths(frontier)
+    known = np.concatenate([pulled, seeds, frontier.members()])
+    idle = 0
+    for _ in range(MOST_ROUNDS):
+        before = frontier.bars()
+        known = known[known.any(axis=1)]
+        known = known[np.unique(lengths(known), return_index=True)[1][:KEPT]]
+        guesses = trades(frontier, known, strength, GUESSES, rng)
+        if frontier.fewest_changes > 1:
+            guesses = np.concatenate([guesses, bold_moves(frontier, strength, GUESSES // 2, rng)])
+        flips = _most_promising(frontier, guesses[(yield from frontier.ask(guesses))])
+        if turning_helped:  # then the boundary is no staircase, and all features can give at once
+            flips = yield from shrink(frontier, flips, rounds=2)
+        known = np.concatenate([known, (yield from pull_back(frontier, flips, 2, least=0.05))])
+        idle = 0 if (frontier.bars() < before * (1 - PROGRESS)).any() else idle + 1
+        if idle == PATIENCE - turning_helped:
+            break
+
+
+def polish(frontier: Frontier) -> Steps[None]:
+    """The last fraction of a percent, for the flips that will be reported."""
+    yield from pull_back(frontier, frontier.members(), passes=3, least=0.003)
+    yield from shrink(frontier, frontier.members(), rounds=4, probes=7)
+
+
+def _turn_while_it_helps(frontier: Frontier) -> Steps[bool]:
+    for turns in range(MOST_TURNS):
+        before = frontier.bars()[-1]
+        yield from turn(frontier)
+        if frontier.bars()[-1] > before * (1 - PROGRESS):
+            return turns > 0
+    return True
+
+
+def _most_promising(frontier: Frontier, flips: Floats) -> Floats:
+    """The nearest new flip of each listed size, and a few more of any size."""
+    sizes, distances = changes(flips), lengths(flips)
+    order = np.argsort(distances)
+    listed = order[sizes[order] <= frontier.most_changes]
+    best_of_size = listed[np.unique(sizes[listed], return_index=True)[1]]
+    return flips[np.union1d(best_of_size, order[:4])]

@@ -1,0 +1,84 @@
+"""All that `explain` wants to know about one row, as one search within one budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.clusters import axes
+from dfest_cli.search import nearest, uniform
+from dfest_cli.search.cluster_search import ClusterSearch
+from dfest_cli.search.frontier import Frontier
+from dfest_cli.search.rays import first_flips, measure
+from dfest_cli.search.steps import Budget, Steps, together
+
+# Shares of the budget. What a part leaves unspent goes to the search for the nearest flips.
+CLUSTERS, SINGLES, DATA, POLISH = 0.36, 0.15, 0.25, 0.05
+_AXIS_RADII = 2.5 ** -np.arange(5, -1, -1.0)
+
+
+@dataclass(frozen=True)
+class RowFlips:
+    interactions: Floats  # (k, d), best first
+    simplest: Floats  # by number of changes
+    nearest: Floats  # (1, d), or empty
+    alone: Floats  # (2, d): the distance at which each feature's rise, and its fall, flips
+
+
+def usual_budget(n_features: int, top_k: int) -> int:
+    return max(8000, 250 * n_features) + round(_longer_listing(n_features, top_k))
+
+
+def search_row(
+    frontier: Frontier, background: Floats, top_k: int, budget: Budget, rng: np.random.Generator
+) -> Steps[RowFlips]:
+    box, d, total = frontier.box, frontier.n_features, budget.left
+    search = ClusterSearch(d, top_k, frontier.max_radius, rng)
+    longer = _longer_listing(d, top_k) / usual_budget(d, top_k)
+    share = (1 - longer) * total
+    rays, alone, rows = yield from together(
+        budget.spend(box.confine(search.run(background)), CLUSTERS * share + longer * total),
+        budget.spend(_singles(frontier), SINGLES * share),
+        budget.spend(uniform.other_side(box.project(background), 4), DATA * share),
+    )
+    best = box.project(search.ranking.rays[search.ranking.top(40)].offsets())
+    frontier.offer(np.concatenate([best, rows]))
+    if not frontier.found:
+        return RowFlips(best[:0], best[:0], best[:0], alone)
+    seeds = np.concatenate(
+        [_spread_out(np.concatenate([frontier.nearest()[None], best])), rows[:2]]
+    )
+    yield from budget.spend(nearest.improve(frontier, seeds, rng), budget.left - POLISH * share)
+    yield from budget.spend(nearest.polish(frontier))
+    return RowFlips(
+        box.project(rays.offsets()), frontier.simplest(), frontier.nearest()[None], alone
+    )
+
+
+def _longer_listing(n_features: int, top_k: int) -> float:
+    """Queries for the clusters past the usual eight: their neighbours, and their distances."""
+    return max(0, top_k - 8) * (4 * n_features + 100)
+
+
+def _singles(frontier: Frontier) -> Steps[Floats]:
+    """Each feature alone, out to its own bound."""
+    box, d = frontier.box, frontier.n_features
+    room = np.minimum(np.concatenate([box.upper, -box.lower]), frontier.max_radius)
+    radii = room[room > 0, None] * _AXIS_RADII
+    rays = yield from box.confine(first_flips(axes(d)[room > 0], radii))
+    yield from box.confine(measure(rays, 1e-4))
+    flips = box.project(rays.offsets())
+    frontier.offer(flips)
+    alone = np.full((2, d), np.inf)
+    moves = flips.sum(axis=1)
+    alone[(moves < 0).astype(int), np.abs(flips).argmax(axis=1)] = np.abs(moves)
+    return alone
+
+
+def _spread_out(flips: Floats, count: int = 4) -> Floats:
+    """The first flip, and those that point farthest from it and from each other."""
+    unit = flips / lengths(flips)[:, None]
+    chosen = [0]
+    for _ in range(count - 1):
+        chosen.append(int((unit @ unit[chosen].T).max(axis=1).argmin()))
+    return flips[np.unique(chosen)]

@@ -1,0 +1,90 @@
+"""Guesses at nearer or simpler flips, made from known ones. One query tests each."""
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.clusters import axes
+from dfest_cli.search.frontier import Frontier, changes
+from dfest_cli.search.steps import Steps
+from dfest_cli.search.tightening import bisect, stretched
+
+MARGIN = 0.12  # a guess lies up to this far past the distance to beat; pulling back gains more
+
+
+def strengths(frontier: Frontier) -> Steps[Floats]:
+    """For every rise, then every fall: how much of the nearest flip one far move can replace."""
+    moves = axes(frontier.n_features)
+    starts, rest = moves * _far(frontier), np.where(moves == 0, frontier.nearest(), 0)
+    helps = yield from frontier.ask(starts + 0.97 * rest)
+    replaced = np.zeros(len(moves))
+    replaced[helps] = 1.03 - (yield from bisect(frontier, starts[helps], rest[helps], rounds=2))
+    return replaced
+
+
+def trades(
+    frontier: Frontier, known: Floats, strength: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """Known flips, given nearest first, with change moved from some features to others."""
+    d, members, bars = frontier.n_features, frontier.members(), frontier.bars()
+    near = np.concatenate([members[-1:], members[-1:], known[:4]])
+    from_near = rng.random((count, 1)) < 0.6
+    guesses = np.where(from_near, rng.choice(near, count), rng.choice(members, count))
+    lines = np.arange(count)
+
+    for share in (0.95, 0.35):  # most give up all or part of one feature, and some of two
+        feature = (rng.random(guesses.shape) * (guesses != 0)).argmax(axis=1)
+        kept = np.maximum(rng.uniform(-1, 1, count), 0)
+        guesses[lines, feature] *= np.where(rng.random(count) < share, kept, 1)
+
+    # Some borrow a value or two from another flip: on trees, these sit right at thresholds.
+    donors = rng.choice(known, count)
+    borrows = rng.random(count) < 0.4
+    rate = borrows * 2 / np.maximum(changes(donors), 2)
+    guesses = np.where((donors != 0) & (rng.random(guesses.shape) < rate[:, None]), donors, guesses)
+
+    # The others spend what they saved on one or two features that have been of use.
+    odds = _usefulness(frontier, known, strength)
+    n_spent = (rng.random((count, 1)) < [0.8, 0.3]).sum(axis=1) * ~borrows
+    radii = bars[np.minimum(changes(guesses) + n_spent, d)] * (1 + MARGIN / 2)
+    spare = np.maximum(radii**2 - lengths(guesses) ** 2, 0) / np.maximum(n_spent, 1)
+    for turn in range(2):
+        line = lines[n_spent > turn]
+        falls, feature = np.divmod(rng.choice(2 * d, len(line), p=odds), d)
+        way = 1 - 2 * falls
+        already = np.maximum(guesses[line, feature] * way, 0)
+        guesses[line, feature] = way * np.sqrt(already**2 + spare[line])
+
+    guesses = guesses[guesses.any(axis=1)]
+    radii = bars[changes(guesses)] * (1 + MARGIN * rng.random(len(guesses)))
+    return frontier.box.project(stretched(frontier, guesses, radii.clip(max=frontier.max_radius)))
+
+
+def bold_moves(
+    frontier: Frontier, strength: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """A few strong features moved far, in search of a flip with fewer changes than any known."""
+    d = frontier.n_features
+    # Adding Gumbel noise and sorting draws without replacement, here by strength to a power.
+    power = rng.uniform(1, 5, (count, 1))
+    draws = power * np.log(strength + 0.01) + rng.gumbel(size=(count, 2 * d))
+    ways = np.where(draws[:, :d] > draws[:, d:], 1, -1)
+    ranks = np.argsort(np.argsort(-np.maximum(draws[:, :d], draws[:, d:])))
+    sizes = np.maximum(frontier.fewest_changes - rng.choice([0, 1, 1, 1, 2], (count, 1)), 1)
+    reach = _far(frontier) * rng.uniform(0.3, 1.2, (count, d))
+    guesses = frontier.box.project(np.where(ranks < sizes, ways * reach, 0))
+    return guesses[(lengths(guesses) <= frontier.max_radius) & guesses.any(axis=1)]
+
+
+def _far(frontier: Frontier) -> float:
+    """A move that crosses most of a feature's range."""
+    return min(max(1.0, 2 * float(frontier.bars()[-1])), frontier.max_radius / 2)
+
+
+def _usefulness(frontier: Frontier, known: Floats, strength: Floats) -> Floats:
+    """Odds for every rise, then every fall: high for those that are strong or in known flips."""
+    unit = known / lengths(known)[:, None]
+    usual = np.concatenate([np.maximum(unit, 0).sum(axis=0), np.maximum(-unit, 0).sum(axis=0)])
+    room = np.concatenate([frontier.box.upper > 0, frontier.box.lower < 0])
+    odds: Floats = usual / usual.sum() + strength / (strength.sum() + 1e-9) + 0.3 / len(usual)
+    odds *= room
+    return odds / float(odds.sum())
