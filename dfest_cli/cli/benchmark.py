@@ -1,14 +1,13 @@
 """What `run`, `sweep` and `report` share: run what a folder lacks, then report on it."""
 
-import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from dfest_cli.cli import terminal
+from dfest_cli.cli.resume import conclude, finish
 from dfest_cli.experiment.config import Config
 from dfest_cli.experiment.plan import Trial, plan
 from dfest_cli.reporting.table import Table
@@ -17,6 +16,7 @@ from dfest_cli.storage.journal import Record
 from dfest_cli.storage.provenance import code_digest, digest
 
 KIND = "benchmark"
+FAULTS = ["failed"]
 OUTPUTS = ["trials.csv", "loss.csv", "timing.csv", "comparisons.csv"]
 OUTPUTS += ["tables.md", "tables.tex", "report.html"]
 
@@ -38,26 +38,17 @@ def run_benchmark(
     name = path.stem if path else "sweep"
     out = out or Path("results", name)
     keys = [trial.key for trial in trials]
+
+    def work(waiting: list[int]) -> Iterator[Record]:
+        from dfest_cli.experiment.runner import run_trials
+
+        return run_trials([trials[position] for position in waiting], jobs, scheduler)
+
     with locked(out):
         folder = Folder.claim(out, KIND, path or "sweep", keys, OUTPUTS)
-        if dropped := len(set(folder.manifest["planned"]) - set(keys)):
-            terminal.remark(
-                f"{dropped:,} earlier trials in {out} have other settings or code. "
-                "Their records are kept, and the tables will leave them out."
-            )
-        folder.update(name=name, planned=keys)
-        stored = [] if fresh else folder.records()
-        records = {record["key"]: record for record in stored if record["status"] != "failed"}
-        if records:
-            terminal.remark(f"{len(records):,} of {len(trials):,} trials are already done.")
-        if waiting := [trial for trial in trials if trial.key not in records]:
-            from dfest_cli.experiment.runner import run_trials
-
-            with terminal.progress(len(trials), len(records), "trial") as bar:
-                for record in run_trials(waiting, folder, jobs, scheduler):
-                    records[record["key"]] = record
-                    bar.update()
-        report_on(folder, [records[key] for key in keys], rebuild=False)
+        folder.manifest["name"] = name
+        records = finish(folder, keys, work, unit="trial", faults=FAULTS, fresh=fresh)
+        report_on(folder, records, rebuild=False)
 
 
 def report_on(folder: Folder, records: Sequence[Record], *, rebuild: bool) -> None:
@@ -72,12 +63,7 @@ def report_on(folder: Folder, records: Sequence[Record], *, rebuild: bool) -> No
         folder.update(reported=state, printed=[asdict(table) for table in tables])
     terminal.show(Table(**table) for table in folder.manifest["printed"])
     terminal.remark(f"Wrote {folder.path / 'report.html'}, with CSV tables and figures beside it.")
-    if missing := len(planned) - len(records):
-        terminal.remark(f"{missing:,} trials have not run. Repeat the run's command to finish.")
-    if failed := Counter(record["status"] for record in records)["failed"]:
-        terminal.remark(f"{failed:,} of {len(planned):,} trials failed; trials.csv says why.")
-    if missing or failed:
-        sys.exit(1)
+    conclude(folder, records, "trial", FAULTS)
 
 
 def _list(trials: Sequence[Trial]) -> None:

@@ -1,6 +1,74 @@
+"""`dfest explain`."""
+
+from pathlib import Path
+from typing import Any
+
 import click
+
+from dfest_cli.cli import options
+
+
+def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    """`a=1,b=2`, given once or several times; or one bare number for every feature."""
+    if len(texts) == 1 and "=" not in texts[0] and option.name == "scale":
+        return texts[0]
+    pairs = [part.rpartition("=") for text in texts for part in text.split(",")]
+    if strays := [value for name, _, value in pairs if not name.strip()]:
+        raise click.BadParameter(
+            f"'{strays[0]}' has no name. Write name=value, with no other comma."
+        )
+    return {name.strip(): value.strip() for name, _, value in pairs} or None
+
+
+def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> str | None:
+    return ",".join(texts) or None
 
 
 @click.command()
-def explain() -> None:
-    pass
+@click.argument("config", type=options.FILE, required=False)
+@click.option("--model", metavar="FILE", help="A .joblib or .skops file, or file.py:function.")
+@click.option("--data", metavar="FILE", help="CSV or Parquet. It also gives scales and bounds.")
+@click.option("--rows", metavar="0-19,42", help="Positions in the data, from 0.  [default: all]")
+@options.out
+@click.option("--id-column", metavar="NAME", help="Names each row in the output.")
+@click.option("--target-column", metavar="NAME", help="The labels' column, which is no feature.")
+@click.option("--target-class", metavar="LABEL", help="Count only flips to this class.")
+@click.option("--threshold", metavar="P", help="Decide by this cut-off on the probability.")
+@click.option("--positive-class", metavar="LABEL", help="Whose probability.  [default: the second]")
+@click.option(
+    "--fixed", metavar="NAMES", multiple=True, callback=_names, help="Never change these."
+)
+@click.option("--bounds", metavar="data|none", help="Stay in the data's range?  [default: data]")
+@click.option("--row", metavar="A=1,B=2", multiple=True, callback=_pairs, help="A row by hand.")
+@click.option("--scale", metavar="A=9,B=5", multiple=True, callback=_pairs, help="Scales by hand.")
+@click.option("--top-k", metavar="N", help="Interactions to list.  [default: 8]")
+@click.option("--max-changes", metavar="N", help="The most features in a simplest flip.")
+@click.option("--max-radius", metavar="R", help="How far to look.  [default: 10 or more]")
+@click.option("--max-queries", metavar="N", help="A row's budget.  [default: 8000 or more]")
+@click.option("--seed", metavar="N", help="[default: 0]")
+@click.option("--figures", metavar="N", help="Draw the first N rows.  [default: 1]")
+@options.jobs
+@options.fresh
+@click.option("--sep", metavar="CHAR", help="CSV: the separator, or `tab`.")
+@click.option("--decimal", metavar="CHAR", help="CSV: the decimal mark.")
+@click.option("--thousands", metavar="CHAR", help="CSV: the thousands separator.")
+@click.option("--encoding", metavar="NAME", help="CSV: such as cp1252.  [default: UTF-8]")
+@click.option("--header-line", metavar="N", help="CSV: the line with the column names, from 1.")
+@click.option(
+    "--missing", metavar="WORDS", multiple=True, callback=_names, help="CSV: marks of gaps."
+)
+@click.option(
+    "--text-columns", metavar="NAMES", multiple=True, callback=_names, help="CSV: not numbers."
+)
+def explain(config: Path | None, out: Path | None, jobs: int, fresh: bool, **given: Any) -> None:
+    """Find the changes that most easily flip your own model's decisions.
+
+    Give --model and --data, or a YAML CONFIG with the same names and with constraints by feature
+    (`dfest init --explain` writes one). Flags override it. Repeat the command to resume.
+
+    A joblib file runs code when it is loaded, as does file.py: use only those that you trust.
+    """
+    from dfest_cli.cli.analysis import run_analysis
+
+    flags = {name: value for name, value in given.items() if value is not None}
+    run_analysis(config, flags, out=out, jobs=jobs, fresh=fresh)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dfest_cli.cli import options
+from dfest_cli.errors import UserError
 
 
 @click.command()
@@ -23,5 +24,9 @@ def run(config: Path, **how: Any) -> None:
     """
     from dfest_cli.cli.benchmark import run_benchmark
     from dfest_cli.experiment.config import load_config
+    from dfest_cli.settings.source import fold
+    from dfest_cli.settings.yaml_file import read_yaml
 
+    if "data" in map(fold, read_yaml(config)[0]):
+        raise UserError(f"{config} names a table to explain. Run: dfest explain {config}")
     run_benchmark(load_config(config), config, **how)

@@ -1,6 +1,8 @@
 """Results go to standard output; progress and remarks go to standard error."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +16,18 @@ MOST_ROWS = 100
 def printable(text: str) -> str:
     """Users' text without the control characters that would drive the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
+def wrapped(text: str) -> str:
+    """Indented lines folded to the terminal's width; in a pipe each stays whole."""
+    lines = printable(text).splitlines()
+    if sys.stdout.isatty():
+        width = min(shutil.get_terminal_size().columns, 120)
+        lines = [
+            textwrap.fill(line, width, subsequent_indent=" " * 6, break_on_hyphens=False)
+            for line in lines
+        ]
+    return "\n".join(lines)
 
 
 def remark(text: str) -> None:

@@ -40,7 +40,7 @@ class Explanation:
 
     @classmethod
     def from_weights(cls, weights: ArrayLike) -> Self:
-        """Rank clusters by `w . c / |c|`. A positive weight says that a rise moves toward a flip."""
+        """Rank clusters by `w . c / |c|`. A positive weight says that a rise leads to a flip."""
         w = np.asarray(weights, dtype=float)
         if w.ndim != 1 or not np.isfinite(w).all():
             raise ValueError(f"from_weights takes finite weights of shape (d,), not {w.shape}")

@@ -12,7 +12,7 @@ from dfest_cli.errors import UserError, describe, require_extra, suggest
 from dfest_cli.explainers import EXPLAINERS, PEER_MODULES
 from dfest_cli.ground_truth import FAMILIES
 from dfest_cli.settings import references
-from dfest_cli.settings.options import defaults, options_model, variants
+from dfest_cli.settings.options import options_model, variants
 from dfest_cli.settings.source import Key, Source, fold
 from dfest_cli.settings.values import Queries
 
@@ -42,9 +42,8 @@ class Component:
         target = _target(self.reference, self.fingerprint)
         accepted = _parameters(target)
         options = {name: value for name, value in self.options.items() if name in accepted}
-        loaded: Callable[..., Any] = (
-            target(**options) if inspect.isclass(target) else partial(target, **options)
-        )
+        is_class = isinstance(target, type)
+        loaded: Callable[..., Any] = target(**options) if is_class else partial(target, **options)
         return loaded
 
 
@@ -85,7 +84,7 @@ class Kind:
         if not use:
             name = _short_name(canonical)
         return [
-            Component(self._label(name, model, options), canonical, reference, fingerprint, options)
+            Component(self._label(name, given, options), canonical, reference, fingerprint, options)
             for options in variants(model, given | flags, source, key)
         ]
 
@@ -104,13 +103,10 @@ class Kind:
         references.load(reference)
         return use, reference, references.fingerprint(reference)
 
-    def _label(self, name: str, model: type[BaseModel], options: Mapping[str, Any]) -> str:
-        """A family's options make it another model, so they are part of its name."""
-        usual = defaults(model)
-        changed = [
-            f"{option}={value}" for option, value in options.items() if value != usual[option]
-        ]
-        return f"{name}({', '.join(changed)})" if changed and self is FAMILY else name
+    def _label(self, name: str, given: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+        """A family's options make it another model, so those given are part of its name."""
+        chosen = [f"{each}={options[each]}" for each in options if fold(each) in map(fold, given)]
+        return f"{name}({', '.join(chosen)})" if chosen and self is FAMILY else name
 
 
 EXPLAINER = Kind("explainer", EXPLAINERS, "problem, rng", {"max_queries": _MAX_QUERIES})

@@ -99,7 +99,7 @@ def _entries(value: Any, source: Source, key: Key) -> Iterator[tuple[str, Any, K
 
 
 def _models(file: _File, source: Source) -> Iterator[tuple[Component, list[int]]]:
-    seen = set()
+    seen: set[tuple[str, int]] = set()
     for name, options, key in _entries(file.model, source, ("model",)):
         dims = file.dims
         if isinstance(options, dict):

@@ -1,4 +1,4 @@
-"""Runs the trials that a folder lacks, and stores each as it ends."""
+"""Hands trials to workers."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,18 +6,12 @@ from operator import attrgetter
 
 from dfest_cli.experiment.plan import Trial
 from dfest_cli.experiment.trial import failed, run_trial
-from dfest_cli.storage.folder import Folder
-from dfest_cli.storage.journal import Record, appending
+from dfest_cli.storage.journal import Record
 from dfest_cli.workers import Work
 
 
-def run_trials(
-    trials: Sequence[Trial], folder: Folder, jobs: int, scheduler: str | None
-) -> Iterator[Record]:
+def run_trials(trials: Sequence[Trial], jobs: int, scheduler: str | None) -> Iterator[Record]:
     # Trials on one model share its truth, which may cost far more than they do.
     groups = [list(group) for _, group in groupby(trials, attrgetter("instance"))]
     workers = {"workers": "dask" if scheduler else jobs, "threads": 1}
-    with appending(folder.journal) as append:
-        for record in Work(run_trial, failed).run(groups, jobs, scheduler):
-            append(record | workers)
-            yield record
+    return (record | workers for record in Work(run_trial, failed).run(groups, jobs, scheduler))

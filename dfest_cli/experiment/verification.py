@@ -1,7 +1,6 @@
 """Checks an explainer's answer, outside its clock and its budget."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from dfest_cli.core.clusters import first_occurrences
 from dfest_cli.errors import UserError
 
 
-def checked(answer: Any, problem: Problem, model: GroundTruth) -> Explanation:
+def checked(answer: object, problem: Problem, model: GroundTruth) -> Explanation:
     """The answer's top k, if it is well formed and every flip that it claims is one."""
     d = problem.n_features
     if not isinstance(answer, Explanation):

@@ -27,7 +27,8 @@ class Analytic(GroundTruth):
         return self.reach(offsets) >= 1
 
     def _scores(self, offsets: Floats) -> Floats:
-        return (1 + np.tanh(2 * (self.reach(offsets) - 1))) / 2
+        scores: Floats = (1 + np.tanh(2 * (self.reach(offsets) - 1))) / 2
+        return scores
 
     def _within_radius(self, distances: Floats) -> Floats:
         return np.where(distances <= self.max_radius, distances, np.inf)

@@ -46,7 +46,7 @@ def summarise(trials: Trials) -> pd.DataFrame:
 
 
 def compare(trials: Trials) -> pd.DataFrame:
-    """Sign tests between explainers on the same models, Holm-corrected for each model, d and metric.
+    """Sign tests between explainers, seed by seed, Holm-corrected for each model, d and metric.
 
     A sign test assumes nothing of the differences, which here are often tied or two-humped.
     Swept explainers meet only at equal settings.

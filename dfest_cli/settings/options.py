@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import product
 from math import prod
 from types import NoneType, UnionType
@@ -44,10 +44,6 @@ def variants(model: type[BaseModel], given: Any, source: Source, key: Key) -> li
     combinations = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
     checked = (validate(model, each, source, key) for each in combinations)
     return list({repr(each): each.model_dump(mode="json") for each in checked}.values())
-
-
-def defaults(model: type[BaseModel]) -> Mapping[str, Any]:
-    return {name: field.default for name, field in model.model_fields.items()}
 
 
 def _choices(value: Any, kinds: set[Any]) -> list[Any]:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import sys
+from contextlib import redirect_stdout
 from functools import cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -32,7 +33,8 @@ def load(reference: str) -> Any:
     """Run the file or module of an anchored reference, and return what it names."""
     place, _, name = reference.rpartition(":")
     try:
-        module = _module(reference)
+        with redirect_stdout(sys.stderr):  # what it prints must not land in piped output
+            module = _module(reference)
     except (Exception, SystemExit) as error:
         raise UserError(
             f"{place} failed to load: {describe(error)}. Mend or install it."

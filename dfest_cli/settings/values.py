@@ -71,6 +71,11 @@ def _range(text: str) -> list[Any]:
     return [to_number(str(start * 2**i)) for i in range(doublings + 1)]
 
 
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
 Whole = Annotated[int, BeforeValidator(to_number)]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(to_number)]
 Positive = Annotated[Real, Field(gt=0)]

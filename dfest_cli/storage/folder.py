@@ -35,7 +35,7 @@ class Folder:
             ) from None
         except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError):
             raise UserError(
-                f"{path / MANIFEST} is damaged, or is not dfest's. Restore it, or use another folder."
+                f"{path / MANIFEST} is damaged or not dfest's. Restore it, or use another folder."
             ) from None
 
     @classmethod

@@ -1,0 +1,1 @@
+"""From an analyst's files to stored records of explained rows."""

@@ -1,0 +1,150 @@
+"""dfest from Python."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dfest_cli import limits
+from dfest_cli.core import Oracle
+from dfest_cli.core.arrays import Clusters, Floats, Mask
+from dfest_cli.core.labels import Labels, as_labels
+from dfest_cli.errors import UserError
+from dfest_cli.findings import RowResult
+from dfest_cli.search.cluster_search import ClusterSearch
+from dfest_cli.search.rays import EXACT
+from dfest_cli.search.steps import drive
+from dfest_cli.settings.source import Source
+from dfest_cli.settings.validation import Settings, validate
+from dfest_cli.settings.values import Positive, Queries, Seed, TopK
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """The nearest clusters (k, d), their distances, and on each a point (k, d) that flips."""
+
+    clusters: Clusters
+    distances: Floats
+    points: Floats
+    queries: int
+
+
+class _Search(Settings):
+    top_k: TopK
+    max_radius: Positive | None
+    max_queries: Queries | None
+    seed: Seed
+
+
+def find_interactions(
+    predict: Callable[[Floats], Any],
+    x: ArrayLike,
+    *,
+    scale: ArrayLike,
+    top_k: int = 8,
+    max_radius: float | None = None,
+    max_queries: int | None = None,
+    seed: int = 0,
+) -> Interactions:
+    """The `top_k` combinations of features that most easily change `predict`'s label at `x`.
+
+    Args:
+        predict: maps an (n, d) array to n labels of any type.
+        x: the point, of shape (d,).
+        scale: for each feature, or for all, the move that counts as a distance of 1. The paper
+            uses six standard deviations.
+        max_radius: how far to look; by default 8d. With no flip within it, the result is empty.
+        max_queries: the most rows to send, `x` included. The best so far is then returned.
+    """
+    given = {"top_k": top_k, "max_radius": max_radius, "max_queries": max_queries, "seed": seed}
+    settings = validate(_Search, given, Source())
+    point, scales = _point_and_scales(x, scale)
+    d = len(point)
+    own: list[Labels] = []
+
+    def flips(offsets: Floats) -> Mask:
+        labels = as_labels(predict(point + offsets * scales), len(offsets))
+        own[:] = own or [labels[:1]]
+        return np.asarray(labels != own[0], dtype=bool)
+
+    oracle = Oracle(flips, d, max_queries=settings.max_queries)
+    oracle.flips(np.zeros((1, d)))
+    radius = settings.max_radius or 8.0 * d
+    search = ClusterSearch(d, settings.top_k, radius, np.random.default_rng(settings.seed))
+    rays = drive(search.run(np.empty((0, d))), oracle)
+    # Flips at no distance mean a point on the boundary, or else labels that are noise.
+    if (rays.high < EXACT).any() and oracle.flips(np.zeros((oracle.affordable(32), d))).any():
+        raise UserError("predict gave x different labels. Fix its seed, so that it repeats itself.")
+    return Interactions(rays.clusters, rays.high, point + rays.offsets() * scales, oracle.queries)
+
+
+def explain(
+    model: Any,
+    rows: Any,
+    *,
+    data: Any = None,
+    bounds: Literal["data"] | None = "data",
+    constraints: Mapping[Any, Any] | None = None,
+    scale: Any = None,
+    id_column: Any = None,
+    target_column: Any = None,
+    target_class: Any = None,
+    threshold: float | None = None,
+    positive_class: Any = None,
+    top_k: int = 8,
+    max_changes: int | None = None,
+    max_radius: float | None = None,
+    max_queries: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+) -> list[RowResult]:
+    """For each row, the changes that most easily flip the model's decision.
+
+    Args:
+        model: a fitted classifier or pipeline, or a function from rows to labels.
+        rows: what to explain: a DataFrame or an (n, d) array, or a single row.
+        data: typical rows, such as the training set. They give the scales and the bounds.
+        bounds: "data" keeps values within the data's range, and None lifts that.
+        constraints: by feature name or position, any of `fixed`, `min`, `max`, `direction` ("up"
+            or "down"), `whole` and `scale`, as in `{"age": {"direction": "up"}, "zip": "fixed"}`.
+        scale: by name or in order, the move that counts as a distance of 1; by default six
+            standard deviations in the data.
+        id_column, target_column: columns that are no features.
+        target_class: count only flips to this class.
+        threshold, positive_class: decide by this class's probability, not by `predict`.
+        max_changes: the largest flip in `simplest`; by default four more than the fewest found.
+        max_queries: a row's budget; by default 8,000, or 250 a feature if that is more.
+        jobs: worker processes.
+    """
+    arguments = locals()
+    from dfest_cli.tabular.batch import explain_rows
+    from dfest_cli.tabular.prepare import prepare
+    from dfest_cli.tabular.settings import ExplainSettings
+
+    source = Source()
+    if not isinstance(jobs, int) or not 1 <= jobs <= limits.JOBS:
+        raise source.error(("jobs",), f"it must be a whole number from 1 to {limits.JOBS:,}")
+    given = {name: arguments[name] for name in ExplainSettings.model_fields}
+    batch = prepare(model, rows, data, validate(ExplainSettings, given, source), source)
+    return sorted(explain_rows(batch, jobs), key=lambda result: result.row)
+
+
+def _point_and_scales(x: ArrayLike, scale: ArrayLike) -> tuple[Floats, Floats]:
+    try:
+        point, scales = np.array(x, dtype=float), np.array(scale, dtype=float)
+    except (TypeError, ValueError):
+        raise UserError("x and scale must be numbers. For tables with text, use explain.") from None
+    point = point[0] if point.ndim == 2 and len(point) == 1 else point
+    if point.ndim != 1 or not 0 < len(point) <= limits.FEATURES:
+        raise UserError(
+            f"x must be one row of 1 to {limits.FEATURES:,} numbers, not {point.shape}."
+        )
+    if not np.isfinite(point).all():
+        raise UserError("x has a missing or infinite value. For rows with gaps, use explain.")
+    if scales.shape not in ((), point.shape):
+        raise UserError(f"scale must be one number or {len(point)}, not of shape {scales.shape}.")
+    if not (np.isfinite(scales) & (scales > 0)).all():
+        raise UserError("scale must be finite and above 0. To hold a feature fixed, use explain.")
+    return point, scales

@@ -1,0 +1,17 @@
+# A job for `dfest explain`. Paths start from this file's folder.
+
+model: model.joblib        # or a .skops file, or file.py:function; joblib and .py files run code
+data: table.csv            # or Parquet; it also gives each feature's scale and range
+rows: 0-19                 # positions in the data, from 0; leave out for all
+
+# id_column: id
+# target_column: outcome   # needed only if the model does not know its features' names
+# target_class: approved   # count only flips to this class
+# threshold: 0.7           # your own cut-off ...
+# positive_class: approved # ... on this class's probability
+# bounds: none             # let values leave the data's range
+
+# constraints:
+#   postcode: fixed
+#   age: {direction: up, whole: true}
+#   income: {min: 0, max: 200000, scale: 50000}

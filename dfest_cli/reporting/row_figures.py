@@ -1,0 +1,80 @@
+"""The paper's Figures 7 and 8, for one explained row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from dfest_cli.core.arrays import Clusters, Floats
+from dfest_cli.findings import RowResult
+from dfest_cli.reporting.drawing import FALL, RISE, Picture, label, picture, style
+
+MOST_FEATURES = 40
+MOST_CLUSTERS = 100
+
+
+def draw(result: RowResult, lime: Sequence[float] | None) -> list[Picture]:
+    clusters = np.array([flip.cluster for flip in result.interactions])
+    names = [label(name) for name in result.origin]
+    free = np.flatnonzero([name not in result.held for name in result.origin])
+    used = np.abs(clusters).mean(axis=0)[free]
+    shown = np.sort(free[np.argsort(-used, kind="stable")[:MOST_FEATURES]])
+    names = [names[at] for at in shown]
+    importances = {f"dfest: mean of the top {len(clusters)} clusters": clusters.mean(axis=0)[shown]}
+    if lime is not None:
+        importances["LIME: weight"] = np.array(lime)[shown]
+    with style():
+        return [
+            _matrix(result, clusters[:MOST_CLUSTERS, shown], names),
+            _importance(result, importances, names),
+        ]
+
+
+def _figure(width: float, n_features: int, title: str) -> Figure:
+    figure = Figure(figsize=(width, 1.5 + 0.18 * n_features), layout="constrained")
+    figure.suptitle(label(title, 80), fontsize=10)
+    keys = [Patch(color=RISE), Patch(color=FALL)]
+    words = ["a rise leads to a flip", "a fall leads to a flip"]
+    figure.legend(keys, words, loc="outside lower center", ncols=2)
+    return figure
+
+
+def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
+    count = len(clusters)
+    figure = _figure(max(6, 2.6 + 0.13 * count), len(names), f"{result.name}: {result.label}")
+    axes = figure.add_subplot()
+    axes.pcolormesh(
+        np.arange(count + 1) + 0.5,
+        np.arange(len(names) + 1) - 0.5,
+        clusters.T,
+        cmap=ListedColormap([FALL, "#F2F2F2", RISE]),
+        vmin=-1,
+        vmax=1,
+        edgecolors="white",
+        linewidth=0.6,
+    )
+    axes.set_yticks(range(len(names)), names)
+    axes.set_xticks(range(1, count + 1) if count <= 20 else [1, *range(10, count + 1, 10)])
+    axes.set_xlabel("cluster, from the most unstable")
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    caption = f"{result.name}: each column is a combination that flips it (the paper's Figure 7)."
+    return picture(f"clusters_row{result.row}", caption, figure)
+
+
+def _importance(result: RowResult, importances: dict[str, Floats], names: list[str]) -> Picture:
+    figure = _figure(8, len(names), f"{result.name}: {result.label}")
+    panels = figure.subplots(1, len(importances), sharey=True, squeeze=False)[0]
+    for axes, (title, values) in zip(panels, importances.items(), strict=True):
+        axes.barh(range(len(names)), values, color=np.where(values > 0, RISE, FALL))
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.set_title(title)
+        axes.grid(True, axis="x")
+        axes.locator_params(axis="x", nbins=5)
+    panels[0].set_yticks(range(len(names)), names)
+    panels[0].set(xlim=(-1.05, 1.05), ylim=(len(names) - 0.4, -0.6))
+    caption = f"{result.name}: the importance of each feature (the paper's Figure 8)."
+    return picture(f"importance_row{result.row}", caption, figure)

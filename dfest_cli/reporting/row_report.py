@@ -1,0 +1,51 @@
+"""Every file that the records of explained rows give."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dfest_cli.findings import RowResult
+from dfest_cli.reporting import row_figures, row_tables
+from dfest_cli.reporting.drawing import Picture, figure_files
+from dfest_cli.reporting.page import page
+from dfest_cli.reporting.spreadsheet import has_formulas, to_csv
+from dfest_cli.reporting.table import Table
+
+DETAILED_ROWS = 5
+
+
+def overview(results: Sequence[RowResult]) -> list[Table]:
+    tables = [row_tables.fragile_table(results), row_tables.recurring_table(results)]
+    tables += [row_tables.held_table(results), row_tables.trouble_table(results)]
+    return [table for table in tables if table.rows]
+
+
+def tally(results: Sequence[RowResult]) -> str:
+    statuses = Counter(result.status for result in results)
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    return f"{len(results):,} {'row' if len(results) == 1 else 'rows'}: {counts}."
+
+
+def build(results: Sequence[RowResult], manifest: Mapping[str, Any]) -> dict[str, bytes]:
+    """The manifest's `lime` has the rows to draw, with LIME's weights for each."""
+    lime = manifest.get("lime", {})
+    drawn = [result for result in results if str(result.row) in lime]
+    fragile = sorted((r.nearest.distance, r.row, r) for r in results if r.nearest)
+    parts: list[Table | Picture] = [*overview(results)]
+    pictures: list[Picture] = []
+    for result in dict.fromkeys([*drawn, *(r for *_, r in fragile[:DETAILED_ROWS])]):
+        figures = row_figures.draw(result, lime[str(result.row)]) if result in drawn else []
+        parts += [row_tables.detail_table(result), *figures]
+        pictures += figures
+
+    rows, points = row_tables.rows_frame(results), row_tables.points_frame(results)
+    if all(result.id is None for result in results):
+        rows, points = rows.drop(columns="dfest_id"), points.drop(columns="dfest_id")
+    files = {
+        "rows.csv": to_csv(rows),
+        "points.csv": to_csv(points),
+        "report.html": page(manifest["name"], tally(results), parts, manifest["versions"]),
+    }
+    if has_formulas(points):  # the CSV then differs from what the model must be fed
+        files["points.parquet"] = points.infer_objects().to_parquet(index=False)
+    return files | figure_files(pictures)

@@ -1,0 +1,114 @@
+"""The tables of explained rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import Any
+
+import pandas as pd
+
+from dfest_cli.findings import OK, Flip, RowResult
+from dfest_cli.reporting.table import Table
+
+MOST_LINES = 20
+
+
+def rows_frame(results: Sequence[RowResult]) -> pd.DataFrame:
+    lines = [
+        {
+            **_identity(result),
+            "status": result.status,
+            "label": result.label,
+            "nearest_distance": result.nearest and result.nearest.distance,
+            "fewest_changes": len(result.simplest[0].changes) if result.simplest else None,
+            "simplest": result.headline if result.simplest else None,
+            "queries": result.queries,
+            "held_fixed": "; ".join(f"{name} ({why})" for name, why in result.held.items()),
+            "reason": result.reason,
+        }
+        for result in results
+    ]
+    return pd.DataFrame(lines, dtype=object)
+
+
+def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
+    """A line a flip. Cells stay Python objects, so that each is written exactly as it is."""
+    own = [*_identity(results[0]), "dfest_kind", "dfest_rank", "dfest_distance", "dfest_changes"]
+    own += ["dfest_synergy", "dfest_from", "dfest_to"]
+    lines = []
+    for result in results:
+        for kind, rank, flip in _flips(result):
+            cells = list(result.origin.values())
+            for change in flip.changes:
+                cells[change.column] = change.after
+            about = [kind, rank, flip.distance, len(flip.changes), flip.synergy]
+            lines.append([*_identity(result).values(), *about, result.label, flip.label, *cells])
+    return pd.DataFrame(lines, columns=[*own, *results[0].origin], dtype=object)
+
+
+def fragile_table(results: Sequence[RowResult]) -> Table:
+    ranked = sorted((r.nearest.distance, r.row, r) for r in results if r.nearest)
+    rows = [[r.name, f"{distance:.4g}", r.headline] for distance, _, r in ranked[:MOST_LINES]]
+    note = "By the distance of the nearest flip; 1 is one feature moved six standard deviations."
+    return Table(
+        "Most fragile rows", ["row", "nearest", "flip with the fewest changes"], rows, note
+    )
+
+
+def recurring_table(results: Sequence[RowResult]) -> Table:
+    found: dict[tuple[str, str], list[Flip]] = defaultdict(list)
+    for result in results:
+        for flip in result.simplest:
+            found[flip.combination, f"{result.label} -> {flip.label}"].append(flip)
+    ranked = sorted(found.items(), key=lambda item: (-len(item[1]), item[0]))
+    rows = [
+        [
+            combination,
+            decision,
+            str(len(flips)),
+            f"{median(flip.distance for flip in flips):.3g}",
+            f"{median(flip.synergy for flip in flips):+.3g}" if len(flips[0].changes) > 1 else "",
+        ]
+        for (combination, decision), flips in ranked[:MOST_LINES]
+    ]
+    note = "Among the simplest flips; medians. Positive synergy: more together than the sum alone."
+    header = ["combination", "decision", "rows", "distance", "synergy"]
+    return Table("Recurring combinations", header, rows, note)
+
+
+def held_table(results: Sequence[RowResult]) -> Table:
+    counts = Counter(entry for result in results for entry in result.held.items())
+    rows = [[str(name), why, str(count)] for (name, why), count in counts.items()]
+    return Table("Held fixed", ["feature", "reason", "rows"], rows)
+
+
+def trouble_table(results: Sequence[RowResult]) -> Table:
+    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for result in results:
+        if result.status != OK:
+            groups[result.status, result.reason].append(result.row)
+    rows = [
+        [status, str(len(positions)), str(positions[0]), reason]
+        for (status, reason), positions in groups.items()
+    ]
+    return Table("Rows without a flip", ["status", "rows", "first", "reason"], rows[:MOST_LINES])
+
+
+def detail_table(result: RowResult) -> Table:
+    rows = [
+        [title if place == 0 else "", entry]
+        for title, entries in result.sections().items()
+        for place, entry in enumerate(entries)
+    ]
+    return Table(result.title(), ["what", "found"], rows)
+
+
+def _identity(result: RowResult) -> dict[str, Any]:
+    return {"dfest_row": result.row, "dfest_id": result.id}
+
+
+def _flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:
+    nearest = [result.nearest] if result.nearest else []
+    kinds = {"simplest": result.simplest, "nearest": nearest, "interaction": result.interactions}
+    for kind, flips in kinds.items():
+        yield from ((kind, rank, flip) for rank, flip in enumerate(flips, start=1))

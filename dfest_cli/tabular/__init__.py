@@ -1,0 +1,1 @@
+"""A user's model, table and constraints, turned into searches and back into their own units."""

@@ -1,0 +1,197 @@
+"""A user's model as a function from a table to labels, called as it was fitted."""
+
+import hashlib
+import re
+import sys
+import warnings
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dfest_cli.core.arrays import Floats
+from dfest_cli.core.labels import Labels, as_labels
+from dfest_cli.errors import UserError, describe, require_extra, suggest
+from dfest_cli.settings import references
+from dfest_cli.settings.source import Source, fold
+from dfest_cli.tabular.settings import ExplainSettings
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A joblib or skops file, or `file.py:name`. Workers are sent this, and load it themselves."""
+
+    place: str
+    fingerprint: str
+
+    @classmethod
+    def at(cls, place: str, folder: Path) -> "ModelFile":
+        path = folder / Path(place).expanduser()
+        if path.suffix == ".py":
+            raise UserError(f"name the function too, as in {place}:predict.")
+        if path.is_file():
+            with path.open("rb") as file:
+                return cls(str(path.resolve()), hashlib.file_digest(file, "sha256").hexdigest())
+        if not place.rpartition(":")[2].isidentifier() or ":" not in place:
+            raise UserError(f"there is no file {path}. Correct the path.")
+        reference = references.anchor(place, folder)
+        references.load(reference)
+        return cls(reference, references.fingerprint(reference))
+
+
+@cache
+def _load(file: ModelFile) -> Any:
+    path = Path(file.place)
+    if not path.is_file():
+        return references.load(file.place)
+    try:
+        return _load_skops(path) if path.suffix.lower() == ".skops" else _load_joblib(path)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(
+            f"{path} did not load ({describe(error)}). It must be a joblib or .skops file, with "
+            "the libraries that saved it installed here. For anything else, use file.py:function."
+        ) from None
+
+
+def _load_joblib(path: Path) -> Any:
+    import joblib
+
+    return joblib.load(path)
+
+
+def _load_skops(path: Path) -> Any:
+    """People choose skops so that loading runs no stranger's code, so only known types pass."""
+    require_extra("skops", "skops", "A .skops file")
+    import skops.io
+
+    types = skops.io.get_untrusted_types(file=path)
+    if unknown := [name for name in types if not _TRUSTED.fullmatch(name)]:
+        raise UserError(
+            f"{path} holds types that skops does not trust: {', '.join(unknown)}. If you do, load "
+            "it with skops.io.load(..., trusted=[...]) in a file.py, and give file.py:model."
+        )
+    return skops.io.load(path, trusted=types)
+
+
+_TRUSTED = re.compile(
+    r"(sklearn\.(?!externals|datasets)[\w.]+|(xgboost|lightgbm)\.(core|basic|sklearn))\._?[A-Z]\w*"
+    r"|numpy\.dtype|collections\.(OrderedDict|defaultdict)"
+)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    given: Any  # an estimator, a function or a ModelFile
+    takes_frames: bool = True
+    threshold: float | None = None
+    positive: int = 1  # its column among the probabilities
+
+    @property
+    def model(self) -> Any:
+        return _load(self.given) if isinstance(self.given, ModelFile) else self.given
+
+    @property
+    def feature_names(self) -> list[Any] | None:
+        names = getattr(self.model, "feature_names_in_", None)
+        # LightGBM makes these up when it is fitted on an array.
+        if names is None or all(name == f"Column_{i}" for i, name in enumerate(names)):
+            return None
+        return [str(name) for name in names]
+
+    @property
+    def n_features(self) -> int | None:
+        return getattr(self.model, "n_features_in_", None)
+
+    @property
+    def classes(self) -> Labels | None:
+        classes = getattr(self.model, "classes_", None)
+        return None if classes is None else np.asarray(classes)
+
+    def categorical_columns(self) -> list[int] | None:
+        """Those that XGBoost or LightGBM was fitted on as categories, which a CSV cannot say."""
+        model = self.model
+        if hasattr(model, "get_booster"):
+            return [
+                i for i, kind in enumerate(model.get_booster().feature_types or []) if kind == "c"
+            ]
+        if getattr(getattr(model, "booster_", None), "pandas_categorical", None):
+            return list(model.booster_.params.get("categorical_column", []))
+        return None
+
+    def configured(self, settings: ExplainSettings, named: bool, source: Source) -> "Classifier":
+        """`named` says whether the user's rows have column names."""
+        model = self.model
+        if not hasattr(model, "predict") and not callable(model):
+            message = f"it is a {type(model).__name__}, not a fitted classifier or a function"
+            raise source.error(("model",), message)
+        is_estimator = self.n_features is not None
+        takes_frames = self.feature_names is not None or (named and not is_estimator)
+        positive = 1
+        if settings.threshold is None and settings.positive_class is not None:
+            raise source.error(("positive_class",), "it needs a threshold. Give one, or remove it")
+        if settings.threshold is not None and self.classes is not None:
+            if not hasattr(model, "predict_proba"):
+                raise source.error(("threshold",), "this model has no predict_proba. Remove it")
+            if settings.positive_class is not None:
+                label = self.class_named(settings.positive_class, source, "positive_class")
+                positive = self.classes.tolist().index(label)
+            elif len(self.classes) > 2:
+                raise source.error(("threshold",), "with over two classes, give positive_class too")
+        elif settings.positive_class is not None:
+            if not str(settings.positive_class).isdigit():
+                raise source.error(("positive_class",), "for a function, give its column's number")
+            positive = int(settings.positive_class)
+        return replace(
+            self, takes_frames=takes_frames, threshold=settings.threshold, positive=positive
+        )
+
+    def class_named(self, name: Any, source: Source, key: str) -> Any:
+        """The model's own label for what the user typed; a function's labels are not known."""
+        if self.classes is None:
+            return name
+        labels = self.classes.tolist()
+        for label in sorted(labels, key=lambda label: label != name):
+            if is_named(label, name):
+                return label
+        raise source.error((key,), f"the model has no class '{name}'. {suggest(name, labels)}")
+
+    def labels(self, frame: pd.DataFrame) -> Labels:
+        if self.threshold is None:
+            return as_labels(self._call("predict", frame), len(frame))
+        probabilities = self.probabilities(frame)
+        others = np.where(np.arange(probabilities.shape[1]) == self.positive, -1, probabilities)
+        passes = probabilities[:, self.positive] >= self.threshold
+        chosen = np.where(passes, self.positive, others.argmax(axis=1))
+        return chosen if self.classes is None else self.classes[chosen]
+
+    def probabilities(self, frame: pd.DataFrame) -> Floats:
+        answer = np.asarray(self._call("predict_proba", frame), dtype=float)
+        if answer.shape in ((len(frame),), (len(frame), 1)):
+            answer = np.column_stack([1 - answer, answer])
+        if answer.ndim != 2 or len(answer) != len(frame) or np.isnan(answer).any():
+            raise UserError(
+                f"the model answered {len(frame):,} rows with shape {answer.shape} or with NaN. "
+                "With a threshold it must return probabilities"
+            )
+        return answer
+
+    def _call(self, method: str, frame: pd.DataFrame) -> Any:
+        model = self.model
+        function = getattr(model, method, None) or getattr(model, "predict", model)
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr):  # piped output stays clean
+            # LightGBM's made-up names set this off on every call.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return function(frame if self.takes_frames else frame.to_numpy(copy=True))
+
+
+def is_named(label: Any, name: Any) -> bool:
+    """Whether `name`, which may have been typed as text, means this label."""
+    if isinstance(label, float) and label.is_integer() and str(name) == str(int(label)):
+        return True
+    return bool(label == name) or fold(label) == fold(name)

@@ -1,0 +1,101 @@
+"""Checks a model, rows, data and settings against each other, and makes a batch of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from dfest_cli import limits
+from dfest_cli.settings.source import Source
+from dfest_cli.tabular import columns
+from dfest_cli.tabular.batch import Batch, as_numbers
+from dfest_cli.tabular.features import Feature, describe_feature, numbers
+from dfest_cli.tabular.model import Classifier
+from dfest_cli.tabular.settings import ExplainSettings, position_of
+
+BACKGROUND_CELLS = 2**16
+
+
+def prepare(
+    model: Any,
+    rows: Any,
+    data: Any,
+    settings: ExplainSettings,
+    source: Source,
+    positions: Sequence[int] | None = None,
+) -> Batch:
+    gives_arrays = not columns.is_named(rows)
+    named = not gives_arrays or columns.is_named(data)
+    classifier = Classifier(model).configured(settings, named, source)
+    if settings.target_class is not None:
+        label = classifier.class_named(settings.target_class, source, "target_class")
+        settings = settings.model_copy(update={"target_class": label})
+
+    known = next((list(t.columns) for t in (data, rows) if isinstance(t, pd.DataFrame)), None)
+    known = classifier.feature_names or known
+    rows = columns.as_frame(rows, known, source, "rows")
+    if len(rows) > limits.EXPLAINED_ROWS:
+        message = f"{len(rows):,} rows pass the limit of {limits.EXPLAINED_ROWS:,}. Choose fewer"
+        raise source.error(("rows",), message)
+    data = None if data is None else columns.as_frame(data, known, source, "data")
+    if data is not None and not len(data):
+        raise source.error(("data",), "it has no rows")
+    names = columns.feature_names(classifier, rows if data is None else data, settings, source)
+
+    id_at = None if settings.id_column is None else position_of(settings.id_column, list(rows))
+    ids = [None] * len(rows) if id_at is None else rows.iloc[:, id_at].tolist()
+    data = None if data is None else columns.select(data, names, source, "data")
+    rows = columns.select(rows, names, source, "rows").reset_index(drop=True)
+    rows, data = _with_fitted_dtypes(rows, data, classifier)
+
+    features = [
+        Feature(name, "ID")
+        if settings.id_column is not None and position_of(settings.id_column, [name]) is not None
+        else describe_feature(
+            rows[name], None if data is None else data[name], rules, bool(settings.bounds), source
+        )
+        for name, rules in zip(names, settings.constraints_of(names, source), strict=True)
+    ]
+    for feature in features:  # a feature that may take fractions needs a dtype that holds them
+        if not feature.held and not feature.whole and types.is_integer_dtype(rows[feature.name]):
+            rows[feature.name] = rows[feature.name].astype(float)
+    background = _background(data, len(names), settings.seed)
+    positions = list(positions or range(len(rows)))
+    return Batch(classifier, features, background, settings, rows, positions, ids, gives_arrays)
+
+
+def _with_fitted_dtypes(
+    rows: pd.DataFrame, data: pd.DataFrame | None, classifier: Classifier
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """A row cut from a table, or read from text, loses dtypes that the model was fitted on."""
+    table = rows if data is None else data
+    categorical = [table.columns[at] for at in classifier.categorical_columns() or ()]
+    table = table.astype(dict.fromkeys(categorical, "category")) if categorical else table
+    rows = rows.copy()
+    for name, dtype in table.dtypes.items():
+        if rows[name].dtype != dtype and _survives(rows[name], dtype):
+            rows[name] = rows[name].astype(dtype)
+    return rows, None if data is None else table
+
+
+def _survives(column: "pd.Series[Any]", dtype: Any) -> bool:
+    """Whether every cell keeps its value in this dtype."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return bool(column.dropna().isin(dtype.categories).all())
+    if column.isna().all():
+        return not types.is_integer_dtype(dtype) and not types.is_bool_dtype(dtype)
+    try:
+        return numbers(column) is not None and bool((column.astype(dtype) == column).all())
+    except (TypeError, ValueError):
+        return False
+
+
+def _background(data: pd.DataFrame | None, n_features: int, seed: int) -> Any:
+    if data is None:
+        return np.empty((0, n_features))
+    count = min(len(data), max(256, BACKGROUND_CELLS // n_features), 2048)
+    return as_numbers(
+        data.iloc[np.random.default_rng(seed).choice(len(data), count, replace=False)]
+    )
