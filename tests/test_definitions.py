@@ -1,0 +1,118 @@
+"""Clusters, the oracle and the metrics, against the authors' values and brute force."""
+
+import json
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dfest_cli import metrics
+from dfest_cli.core import BudgetExceeded, Explanation, Oracle, cluster_of, directions
+from dfest_cli.core.clusters import all_clusters, by_alignment
+from dfest_cli.core.ground_truth import Truth
+from dfest_cli.ground_truth import paper, rules
+
+# Values that the notebook of Kelly and Jiang returns for these inputs.
+EXAMPLES = json.loads((Path(__file__).parent / "data" / "worked_examples.json").read_text())
+seeds = st.integers(0, 2**32)
+
+
+def clusters(rows):
+    return np.array(rows, dtype=np.int8)
+
+
+def truth_of(rows, distances=None, k=None):
+    distances = np.arange(1.0, len(rows) + 1) if distances is None else np.array(distances)
+    return Truth(clusters(rows), distances, k or len(rows))
+
+
+@pytest.mark.parametrize("example", EXAMPLES["cluster_of"])
+def test_published_clusters(example):
+    assert cluster_of(example["offset"]).tolist() == example["cluster"]
+
+
+@pytest.mark.parametrize("example", EXAMPLES["paper_model"])
+def test_published_distances(example):
+    model = paper.Paper(clusters(example["best_cluster"]), np.array(example["multipliers"]))
+    asked, expected = clusters(example["clusters"]), np.array(example["distances"])
+    assert model.distances(asked) == pytest.approx(expected)
+    boundary = directions(asked) * expected[:, None]
+    assert model.flips(boundary * 1.000001).all()
+    assert not model.flips(boundary * 0.999999).any()
+
+
+@pytest.mark.parametrize("example", EXAMPLES["ranking_loss"])
+def test_published_losses(example):
+    loss = metrics.ranking_loss(clusters(example["answer"]), truth_of(example["truth"]))
+    assert loss == pytest.approx(example["loss"])
+
+
+def test_the_origin_is_no_cluster():
+    assert not cluster_of([0.0, 0.0]).any()
+    assert len(Explanation.from_flips([[0.0, 0.0]]).clusters) == 0
+
+
+def test_any_order_of_ties_is_exact_even_past_place_k():
+    truth = truth_of([[1, 0], [0, 1], [1, 1], [-1, 1]], [1, 2, 2, 2], k=3)
+    answer = clusters([[1, 0], [-1, 1], [0, 1]])
+    assert metrics.ranking_loss(answer, truth) == 0
+    assert metrics.precision_at_k(answer, truth) == 1
+
+
+def test_ties_cannot_stand_in_for_a_better_cluster():
+    truth = truth_of([[1, 0], [0, 1], [1, 1]], [1, 2, 2], k=2)
+    assert metrics.precision_at_k(clusters([[0, 1], [1, 1]]), truth) == 0.5
+
+
+def test_an_empty_answer_is_one_zero_vector():
+    # Costs: 1 * (1 + 1) - 1 and 2 * (2 + 1) - 1, over k * d = 4.
+    assert metrics.ranking_loss(np.empty((0, 2), np.int8), truth_of([[1, 0], [1, 1]])) == 1.5
+
+
+def test_agreement_and_instability():
+    truth = truth_of([[1, -1, 0, 0]], [0.5])
+    assert metrics.agreement(np.array([3.0, 2.0, 1.0, 0.0]), truth) == (1, 0.5)
+    assert metrics.agreement(np.array([3.0, 0.0, 1.0, 0.0]), truth) == (0.5, 0.5)
+    assert metrics.agreement(np.zeros(4), truth) == (0, 0)
+    assert metrics.instability_ratio(2.0, truth) == 0.25
+    assert metrics.instability_ratio(np.inf, truth) == 0
+
+
+@given(seeds)
+def test_the_stored_part_of_the_truth_gives_the_same_scores(seed):
+    rng = np.random.default_rng(seed)
+    truth = rules.build(6, rng, rules=2).truth(8)
+    answer = rng.permutation(np.unique(np.vstack([truth.clusters, all_clusters(6)[::40]]), axis=0))[
+        :8
+    ]
+    part = metrics.deciding_part(answer, truth)
+    for score in (metrics.ranking_loss, metrics.precision_at_k):
+        assert score(answer, part) == score(answer, truth)
+
+
+@given(seeds, st.integers(1, 6))
+def test_weights_rank_clusters_as_brute_force_does(seed, d):
+    weights = np.random.default_rng(seed).normal(size=d)
+    expected = np.sort(directions(all_clusters(d)) @ weights)[::-1][:60]
+    listed = np.array([cluster for _, cluster in islice(by_alignment(weights), 60)])
+    assert directions(listed) @ weights == pytest.approx(expected)
+
+
+def test_flips_keep_the_nearest_of_each_cluster():
+    explanation = Explanation.from_flips([[3, 0.1], [0, -2], [1, 0]])
+    assert explanation.clusters.tolist() == [[1, 0], [0, -1]]
+    assert explanation.distances.tolist() == [1, 2]
+
+
+def test_the_oracle_counts_chunks_and_keeps_the_budget():
+    sizes = []
+    oracle = Oracle(lambda z: sizes.append(len(z)) or z[:, 0] > 0, 1024, max_queries=3000)
+    oracle.enter_phase("first")
+    assert oracle.flips(np.ones((2500, 1024))).all()
+    with pytest.raises(BudgetExceeded):
+        oracle.flips(np.ones((501, 1024)))
+    assert (oracle.queries, oracle.calls, oracle.phases["first"].queries) == (2500, 3, 2500)
+    assert sizes == [1024, 1024, 452]

@@ -1,0 +1,115 @@
+"""Statistics, the gate, and files that people open."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from dfest_cli.reporting.spreadsheet import as_text
+from dfest_cli.reporting.statistics import holm
+
+BASE = "{dims: [4, 8], seeds: 3, explainers: {dfest: {}, random: {}}}"
+NASTY = "=<script>alert(1)</script> [bold]$x_1$ | 50% & \\x"
+
+
+@pytest.fixture
+def gate(dfest, write):
+    dfest("run", write("base.yaml", BASE), "--out", "base")
+
+    def check(text, status):
+        dfest("run", write("new.yaml", text), "--out", "new")
+        return dfest("check", "new", "--baseline", "base", status=status).stdout
+
+    return check
+
+
+def test_the_gate_passes_a_rerun_and_a_larger_run(gate):
+    assert "PASS: 12 paired" in gate(BASE, 0)
+    assert "new" in gate(BASE.replace("seeds: 3", "seeds: 4"), 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "finding"),
+    [
+        ("dfest: {}", "dfest: {max_queries: 40}", "ranking_loss .* worse"),
+        ("dfest: {}", "dfest: {precursors: 2000}", "queries .* worse"),
+        (", random: {}", "", "random .* missing"),
+        ("seeds: 3", "seeds: 2", "1 of 3 trials .* missing"),
+        ("seeds: 3", "seeds: 3, top_k: 2", "incomparable"),
+        ("random: {}", "random: {use: lime, max_queries: 8}", "failed"),
+    ],
+)
+def test_the_gate_fails(gate, old, new, finding):
+    assert re.search(finding, gate(BASE.replace(old, new), 1))
+
+
+def test_intervals_and_tests_agree_with_scipy(dfest):
+    dfest("sweep", "--dims", 8, "--explainers", "dfest,random,lime-paper", "--out", "out")
+    losses = pd.read_csv("out/trials.csv").pivot(index="seed", columns="explainer")["ranking_loss"]
+    line = pd.read_csv("out/loss.csv").set_index("explainer").loc["random"]
+    interval = stats.ttest_1samp(losses["random"], 0).confidence_interval()
+    assert (line.ranking_loss_ci_low, line.ranking_loss_ci_high) == pytest.approx(interval)
+    tests = pd.read_csv("out/comparisons.csv").query("metric == 'ranking_loss'")
+    assert len(tests) == 3
+    for test in tests.itertuples():
+        signs = np.sign(losses[test.second] - losses[test.first])
+        expected = stats.binomtest((signs > 0).sum(), (signs != 0).sum())
+        assert (test.wins, test.p) == (expected.k, pytest.approx(expected.pvalue))
+
+
+def test_holm():
+    assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+def test_report_rebuilds_every_file_from_the_records(dfest):
+    flags = ["--explainers", "dfest,lime", "--max-queries", "200..800", "--out", "out"]
+    dfest("sweep", "--dims", 6, "--seeds", 2, *flags)
+    built = [path for path in Path("out").rglob("*.*") if "json" not in path.name]
+    before = {path: path.read_bytes() for path in built}
+    assert Path("out/figures/precision_by_max_queries.svg") in before
+    for path in built:
+        path.unlink()
+    dfest("report", "out")
+    assert {path: path.read_bytes() for path in built} == before
+
+
+def test_an_explainers_name_stays_text(dfest, write):
+    text = f"dims: [2, 4]\nseeds: 2\nexplainers:\n  '{NASTY}': {{use: random}}\n  dfest: {{}}\n"
+    assert NASTY in dfest("run", write("c.yaml", text), "--out", "out").stdout
+    assert set(pd.read_csv("out/trials.csv").explainer) == {"dfest", f"'{NASTY}"}
+    assert "<script>" not in Path("out/report.html").read_text()
+    assert r"&lt;/script&gt; \[bold\]\$x_1\$ \| 50% &amp; \\x" in Path("out/tables.md").read_text()
+    assert r"\$x\_1\$ \textbar{} 50\% \& \textbackslash{}x" in Path("out/tables.tex").read_text()
+    assert "$x_1$" in Path("out/figures/loss_by_dims.svg").read_text()
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(1)", " =x", "\tx"])
+def test_formulas_are_escaped_and_numbers_are_not(text):
+    assert as_text(text) == f"'{text}"
+    assert [as_text(each) for each in ("-", "-1.5", "a=b", -2)] == ["-", "-1.5", "a=b", -2]
+
+
+@pytest.mark.parametrize("kind", ["benchmark", "explain"])
+def test_the_page_loads_offline_in_chromium(dfest, chromium, configs, kind):
+    if kind == "benchmark":
+        dfest("sweep", "--dims", "2..4", "--seeds", 2, "--out", "out")
+    else:
+        dfest("explain", configs / "breast_cancer.yaml", "--out", "out")
+    # A copy with no files beside it, and a probe that reports what the browser drew.
+    html = Path("out/report.html").read_text(encoding="utf-8")
+    assert not re.search(r"""(src|href)=["'](?!data:)""", html)
+    probe = "<script>onload = () => document.title = [...document.images].map(i => i.naturalWidth)"
+    alone = Path("alone.html").absolute()
+    alone.write_text(html.replace("default-src 'none';", "") + probe + "</script>", "utf-8")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom user-data-dir=profile"
+    flags += " no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
+    arguments = [chromium, *(f"--{flag}" for flag in flags.split()), alone.as_uri()]
+    page = subprocess.run(arguments, capture_output=True, text=True, timeout=120).stdout
+    assert re.search(r"<title>[1-9]\d+,[1-9]\d+</title>", page)
+    assert ("Ranking loss" if kind == "benchmark" else "Most fragile rows") in page
