@@ -15,7 +15,7 @@ from dfest_cli.tabular.batch import Batch
 from dfest_cli.tabular.model import Classifier, ModelFile
 from dfest_cli.tabular.prepare import prepare
 from dfest_cli.tabular.settings import position_of
-from dfest_cli.tabular.table_file import read_table, refuse_numbers_read_as_text
+from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table, refuse_numbers_read_as_text
 
 
 def load_batch(job: Job, source: Source) -> Batch:
@@ -73,7 +73,7 @@ def _data(place: str, job: Job, classifier: Classifier, source: Source) -> pd.Da
 def _typed_row(job: Job, names: list[str] | None, source: Source) -> pd.DataFrame:
     """Read as a line of a CSV would be, so that `41` is a whole number and `41.0` is not."""
     typed = pd.DataFrame([job.row]).to_csv(index=False)
-    row = pd.read_csv(io.StringIO(typed), skip_blank_lines=False, float_precision="round_trip")
+    row: pd.DataFrame = pd.read_csv(io.StringIO(typed), skip_blank_lines=False, **EXACT_FLOATS)
     refuse_numbers_read_as_text(row, job, "row")
     return row if names is None else columns.select(row, names, source, "row")
 

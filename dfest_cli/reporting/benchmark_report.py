@@ -51,5 +51,5 @@ def build(
 def _part(summary: pd.DataFrame, trials: Trials, prefixes: list[str]) -> pd.DataFrame:
     leading = ["model", "dims", "explainer", *trials.swept, "saw", "trials", "failed", "skipped"]
     rest = [name for prefix in prefixes for name in summary.columns if name.startswith(prefix)]
-    whole = {name: summary[name].convert_dtypes(convert_string=False) for name in trials.swept}
+    whole = {name: summary[name].convert_dtypes() for name in trials.swept}
     return summary[list(dict.fromkeys(leading + rest))].assign(**whole)

@@ -52,7 +52,7 @@ class Trials:
         counts = [
             name for name in frame if name not in METRICS and not str(name).endswith("seconds")
         ]
-        return frame.assign(**frame[counts].convert_dtypes(convert_string=False))
+        return frame.assign(**frame[counts].convert_dtypes())
 
 
 def swept_options(records: Sequence[Record]) -> dict[str, list[str]]:

@@ -61,6 +61,10 @@ class ClusterSearch:
                 idle += 1
             if idle >= min(PATIENCE, len(self._optima) or PATIENCE):
                 break
+            if wave % 6 == 5:  # a ragged boundary has no end of optima, and needs a closer look
+                yield from self._scan()
+                if self._listing.ragged:
+                    break
         yield from self._widen()
         yield from self._list_exactly()
         return self.ranking.rays[self.ranking.top(self.top_k)]
@@ -146,20 +150,25 @@ class ClusterSearch:
         yield from self._listing.complete(self.top_k, self._tolerance)
         yield from self._listing.complete(self.top_k, EXACT)
 
+    def _scan(self) -> Steps[None]:
+        k = self.top_k
+        return self._listing.scan(k + min(k, 16), SCAN_RADII, 1.3 * self.ranking.bar(k))
+
     def _widen(self) -> Steps[None]:
         """Look past the top k, as far as the boundary has shown itself to be uneven."""
         k, listing, bar = self.top_k, self._listing, self.ranking.bar
         margin = min(k, 16)
-        yield from listing.scan(k + margin, SCAN_RADII, 1.3 * bar(k))
-        if not listing.ragged and len(self._optima) < 2:
+        yield from self._scan()
+        thresholds = listing.ragged or listing.has_thresholds(k)
+        if not thresholds and len(self._optima) < 2:
             spare = max(margin // 2, SPARE_QUERIES // (2 * self.n_features))
             yield from listing.complete(k, self._tolerance, spare=spare)
             return
         if listing.ragged:
-            listing.look_closer(3)
+            listing.look_closer(2)
         yield from listing.complete(k + 2 * margin, self._tolerance)
-        yield from listing.scan(k + 4 * margin, 2 * SCAN_RADII, bar(k + 2 * margin))
-        if listing.ragged:
+        yield from listing.scan(k + 10 * margin, SCAN_RADII + 4, bar(k + 2 * margin))
+        if listing.ragged or (thresholds and self.n_features <= FEW_FEATURES):
             listing.look_closer(int(np.clip(SPARE_QUERIES / self.n_features, 3, 16)))
             yield from listing.complete(k, self._tolerance, spare=margin // 2)
             yield from listing.scan(k + 2 * margin, 2 * SCAN_RADII, bar(k))

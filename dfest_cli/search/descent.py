@@ -5,6 +5,7 @@ from collections.abc import Container
 import numpy as np
 
 from dfest_cli.core.arrays import Clusters, Indices, Mask, batches
+from dfest_cli.core.clusters import sizes
 from dfest_cli.search.moves import Moves, keys, moves_from
 from dfest_cli.search.rays import SMALLEST_RADIUS, Rays, measure, probe_at, race
 from dfest_cli.search.steps import Steps
@@ -30,7 +31,8 @@ def descend(
         ends[live] = here
         trail += here
         goes_on = helped[live].sum(axis=1) > 0
-        moves = moves_from(here.clusters)
+        # A lone feature cannot change its sign by way of the all-zero vector, so it jumps.
+        moves = moves_from(here.clusters, reversals=sizes(here.clusters) == 1)
         moves = moves.where(helped[live[moves.source], moves.feature] | ~goes_on[moves.source])
         moves = moves.where(here.low[moves.source] > SMALLEST_RADIUS)
         moves = moves.where((yield from _improving(moves, here)))

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, batches
+from dfest_cli.core.arrays import Clusters, Floats, Indices, batches
+from dfest_cli.core.clusters import sizes
 from dfest_cli.search.moves import keys_after, moves_from
 from dfest_cli.search.ranking import Ranking
-from dfest_cli.search.rays import EXACT, SMALLEST_RADIUS, bracket, first_flips, probe
+from dfest_cli.search.rays import EXACT, SMALLEST_RADIUS, Rays, bracket, first_flips, probe
 from dfest_cli.search.steps import Steps
 
 NEIGHBOUR_CELLS = 2**24  # bounds the neighbours held at once
-INNERMOST = 0.8  # scans start at this share of the best distance
+INNERMOST = 0.7  # scans start at this share of the best distance
 
 
 class Listing:
@@ -50,11 +51,22 @@ class Listing:
         Bisection assumes that a ray flips once, but on trees many flip back and then again.
         """
         rays, top = self.ranking.rays, self.ranking.top(count)
-        radii = self._spread(len(top), n_radii, min(outermost, self.ranking.max_radius))
+        if not len(top):
+            return
+        radii = self._radii_for(
+            rays.clusters[top], n_radii, min(outermost, self.ranking.max_radius)
+        )
         flipped = yield from probe(rays.clusters[top], radii)
         low, high = rays.low[top], rays.high[top]
         self.ragged |= bool(np.where(flipped, radii < low[:, None], radii > high[:, None]).any())
         rays.low[top], rays.high[top] = bracket(low, high, radii, flipped)
+
+    def has_thresholds(self, k: int) -> bool:
+        """Whether top clusters of different sizes flip at the very same move of each feature."""
+        rays = self.ranking.rays[self.ranking.top(k)]
+        order = np.argsort(steps := _steps(rays))
+        same_step = np.diff(steps[order]) < 10 * EXACT * steps[order][1:]
+        return bool((same_step & (np.diff(sizes(rays.clusters)[order]) != 0)).any())
 
     def look_closer(self, inner_radii: int) -> None:
         """Start afresh, and from now on probe each neighbour at radii inside the bar as well."""
@@ -72,15 +84,33 @@ class Listing:
         moved = enumerate(keys_after(moves, clusters))
         fresh = {key: move for move, key in moved if cleared.get(key, 0) < radius}
         cleared.update(dict.fromkeys(fresh, radius))
-        neighbours = moves.where(np.array(list(fresh.values()), dtype=np.intp)).applied_to(clusters)
+        moves = moves.where(np.array(list(fresh.values()), dtype=np.intp))
+        neighbours = moves.applied_to(clusters)
         radii = np.full((len(neighbours), 1), radius)
         if self._inner_radii:
-            radii = np.hstack([self._spread(len(neighbours), self._inner_radii, radius), radii])
+            inner = self._radii_for(neighbours, self._inner_radii, radius)
+            # First of all, each feature moves as far as it did in the cluster next door.
+            kept = _steps(ranking.rays[positions])[moves.source] * np.sqrt(sizes(neighbours))
+            radii = np.sort(np.column_stack([inner, np.minimum(kept, radius), radii]))
         ranking.add((yield from first_flips(neighbours, radii)))
 
-    def _spread(self, n_rays: int, count: int, outermost: float) -> Floats:
-        """Rising radii for each ray, shifted at random so that a second look sees new ones."""
-        innermost = INNERMOST * self.ranking.bar(1)
-        places = (np.arange(count) + self._rng.random((n_rays, 1))) / count
-        radii: Floats = innermost * (outermost / innermost) ** places
-        return radii
+    def _radii_for(self, clusters: Clusters, count: int, outermost: float) -> Floats:
+        """Rising radii for each ray, drawn afresh so that a second look sees new ones.
+
+        Some move each feature as far as a near flip does: a tree's thresholds recur from ray to
+        ray, and a flip may hold only just past one.
+        """
+        ranking, shape = self.ranking, (len(clusters), count)
+        innermost = INNERMOST * ranking.bar(1)
+        places = (np.arange(count) + self._rng.random((len(clusters), 1))) / count
+        spread = innermost * (outermost / innermost) ** places
+        steps = np.unique(_steps(ranking.rays[ranking.top(32)]).astype(np.float32)) * (1 + 1e-6)
+        recurring = self._rng.choice(steps, shape) * np.sqrt(sizes(clusters))[:, None]
+        use = (recurring < outermost) & (self._rng.random(shape) < 0.4)
+        return np.sort(np.where(use, recurring, spread))
+
+
+def _steps(rays: Rays) -> Floats:
+    """How far each feature has moved where each ray is known to flip."""
+    steps: Floats = rays.high / np.sqrt(sizes(rays.clusters))
+    return steps

@@ -27,10 +27,10 @@ class Moves(NamedTuple):
         return moved
 
 
-def moves_from(clusters: Clusters, *, reversals: bool = False) -> Moves:
-    """The moves to adjacent clusters and, with `reversals`, the sign changes, which cross zero."""
+def moves_from(clusters: Clusters, *, reversals: bool | Mask = False) -> Moves:
+    """The moves to adjacent clusters and, for those with `reversals`, the sign changes."""
     steps = np.abs(clusters[:, :, None] - _VALUES)
-    allowed = steps > 0 if reversals else steps == 1
+    allowed = (steps == 1) | ((steps == 2) & np.reshape(reversals, (-1, 1, 1)))
     allowed[np.count_nonzero(clusters, axis=1) == 1, :, 1] = False  # all zeros is no cluster
     source, feature, value = allowed.nonzero()
     return Moves(source, feature, _VALUES[value])

@@ -59,6 +59,9 @@ def feature_names(
         if name is not None
     ]
     names = classifier.feature_names or [name for name in frame.columns if name not in others]
+    if hasattr(classifier.model, "booster_"):  # LightGBM stores a name's spaces as underscores
+        spaced = {str(name).replace(" ", "_"): name for name in frame.columns}
+        names = [spaced.get(name, name) for name in names]
     if classifier.n_features not in (None, len(names)):
         raise source.error(
             ("data",),

@@ -1,6 +1,7 @@
 """Reads a CSV or Parquet file as people save them, and refuses what is ambiguous."""
 
 import csv
+import io
 import re
 import warnings
 from collections.abc import Collection
@@ -18,6 +19,9 @@ from dfest_cli.settings.validation import Settings
 from dfest_cli.settings.values import Names, Whole, looks_like_number
 
 HEAD_LINES = 60
+# From 3.1 on, pandas reads floats to the last bit without being asked.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _NUMBER_LIKE = r"[\s$€£¥(+\-\u2212]*[.,]?\d[\d\s.,'\u2019]*([eE][+-]?\d+)?[\s%$€£¥)\-]*"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -116,8 +120,8 @@ def _read_csv(path: Path, layout: Layout, text_columns: set[str]) -> pd.DataFram
                 na_values=layout.missing,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                float_precision="round_trip",
                 low_memory=False,
+                **EXACT_FLOATS,
             )
         lines = pd.RangeIndex(header + 1, header + 1 + len(frame) + len(blank))
         return frame.set_axis(lines.difference(list(blank)))
@@ -131,9 +135,18 @@ def _read_csv(path: Path, layout: Layout, text_columns: set[str]) -> pd.DataFram
         raise UserError(f"{path} has a header on line {header}, and no rows below it.")
     for at in frame:
         if types.infer_dtype(frame[at]) == "string":
-            frame[at] = frame[at].str.strip()
+            frame[at] = _stripped(frame[at], layout, fold(names[at]) in text_columns)
     kept = [at for at, name in enumerate(names) if name or frame[at].notna().any()]
     return frame[kept].set_axis([names[at] or f"Unnamed: {at}" for at in kept], axis=1)
+
+
+def _stripped(column: "pd.Series[str]", layout: Layout, is_text: bool) -> "pd.Series[Any]":
+    """Read again if it had stray spaces, which may have hidden a `True` or an `NA`."""
+    stripped = column.str.strip()
+    if is_text or stripped.equals(column):
+        return stripped
+    text = io.StringIO(stripped.to_csv(header=["cells"]))
+    return pd.read_csv(text, index_col=0, na_values=layout.missing, low_memory=False)["cells"]
 
 
 def _separator(head: list[str]) -> str:
