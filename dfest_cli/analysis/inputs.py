@@ -12,10 +12,12 @@ from dfest_cli.settings import references
 from dfest_cli.settings.source import Source
 from dfest_cli.tabular import columns
 from dfest_cli.tabular.batch import Batch
+from dfest_cli.tabular.categories import as_fitted
+from dfest_cli.tabular.cells import refuse_numbers_read_as_text
 from dfest_cli.tabular.model import Classifier, ModelFile
 from dfest_cli.tabular.prepare import prepare
 from dfest_cli.tabular.settings import position_of
-from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table, refuse_numbers_read_as_text
+from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table
 
 
 def load_batch(job: Job, source: Source) -> Batch:
@@ -27,7 +29,7 @@ def load_batch(job: Job, source: Source) -> Batch:
         raise source.error(("model",), str(error)) from None
     data = None if job.data is None else _data(job.data, job, classifier, source)
     if data is None or job.row is not None:
-        rows, positions = _typed_row(job, names, source), [0]
+        rows, positions = as_fitted(_typed_row(job, names, source), classifier.model), [0]
     else:
         positions = job.rows or list(range(len(data)))
         if (last := max(positions)) >= len(data):
@@ -66,15 +68,15 @@ def _data(place: str, job: Job, classifier: Classifier, source: Source) -> pd.Da
     except UserError as error:
         header = f"If the header was misread in {path}, give --header-line or --sep."
         raise UserError(f"{error} {header}") from None
-    refuse_numbers_read_as_text(selected, job, path)
-    return table
+    refuse_numbers_read_as_text(selected, job.text_columns, path)
+    return as_fitted(table, classifier.model)
 
 
 def _typed_row(job: Job, names: list[str] | None, source: Source) -> pd.DataFrame:
     """Read as a line of a CSV would be, so that `41` is a whole number and `41.0` is not."""
     typed = pd.DataFrame([job.row]).to_csv(index=False)
     row: pd.DataFrame = pd.read_csv(io.StringIO(typed), skip_blank_lines=False, **EXACT_FLOATS)
-    refuse_numbers_read_as_text(row, job, "row")
+    refuse_numbers_read_as_text(row, job.text_columns, "row")
     return row if names is None else columns.select(row, names, source, "row")
 
 

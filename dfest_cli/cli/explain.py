@@ -51,7 +51,6 @@ def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @options.fresh
 @click.option("--sep", metavar="CHAR", help="CSV: the separator, or `tab`.")
 @click.option("--decimal", metavar="CHAR", help="CSV: the decimal mark.")
-@click.option("--thousands", metavar="CHAR", help="CSV: the thousands separator.")
 @click.option("--encoding", metavar="NAME", help="CSV: such as cp1252.  [default: UTF-8]")
 @click.option("--header-line", metavar="N", help="CSV: the line with the column names, from 1.")
 @click.option(

@@ -1,5 +1,6 @@
 """Where settings came from, so that an error can name the file, the line and the key."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,8 @@ Key = tuple[str | int, ...]
 
 def fold(name: object) -> str:
     """A name as typed, without the differences that people do not mean: case, `-` and spaces."""
-    return "_".join(str(name).casefold().replace("-", " ").split())
+    text = unicodedata.normalize("NFKC", str(name))
+    return "_".join(text.casefold().replace("-", " ").split())
 
 
 def folded(key: Key) -> Key:

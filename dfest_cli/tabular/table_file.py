@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 import warnings
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pandas as pd
 from pandas.api import types
 from pydantic import BeforeValidator, Field
@@ -16,26 +16,24 @@ from pydantic import BeforeValidator, Field
 from dfest_cli.errors import UserError, describe
 from dfest_cli.settings.source import fold
 from dfest_cli.settings.validation import Settings
-from dfest_cli.settings.values import Names, Whole, looks_like_number
+from dfest_cli.settings.values import Names, Whole
+from dfest_cli.tabular import cells
 
 HEAD_LINES = 60
 # From 3.1 on, pandas reads floats to the last bit without being asked.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-_NUMBER_LIKE = r"[\s$€£¥(+\-\u2212]*[.,]?\d[\d\s.,'\u2019]*([eE][+-]?\d+)?[\s%$€£¥)\-]*"
-_MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
-_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
-Character = Annotated[
-    str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: _NAMED.get(str(v), v))
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+Separator = Annotated[
+    str, Field(min_length=1, max_length=1), BeforeValidator(lambda v: _SEPARATORS.get(str(v), v))
 ]
 
 
 class Layout(Settings):
-    sep: Character | None = None
+    sep: Separator | None = None
     decimal: Literal[".", ","] | None = None
-    thousands: Character | None = None
     encoding: str = "utf-8-sig"
-    header_line: Annotated[Whole, Field(ge=1)] | None = None
+    header_line: Annotated[Whole, Field(ge=1, le=10_000)] | None = None
     missing: Names = []
     text_columns: Names = []
 
@@ -44,6 +42,8 @@ def read_table(path: Path, layout: Layout, as_text: Collection[str] = ()) -> pd.
     """The table, indexed by line number. Columns named in `as_text` keep their leading zeros."""
     if not path.is_file():
         raise UserError(f"{path}: no such file. Correct the path.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise UserError(f"{path} is a workbook. Save the sheet as CSV.")
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             return _read_parquet(path)
@@ -57,32 +57,9 @@ def read_table(path: Path, layout: Layout, as_text: Collection[str] = ()) -> pd.
         raise
     except (ValueError, LookupError, csv.Error, pd.errors.ParserWarning) as error:
         raise UserError(
-            f"{path} did not read as a table ({describe(error)}). Mend that line, or check "
+            f"{path} did not read as a table ({describe(error)}). Mend it, or check "
             "--sep, --header-line and --encoding."
         ) from None
-
-
-def refuse_numbers_read_as_text(frame: pd.DataFrame, layout: Layout, path: Path | str) -> None:
-    """Such a column would be held fixed, and the explanation would quietly be wrong."""
-    declared = set(map(fold, layout.text_columns))
-    for name, cells in _numbers_as_text(frame).items():
-        if fold(name) in declared:
-            continue
-        wordy = cells[~cells.str.fullmatch(_NUMBER_LIKE)]
-        unusual = cells[~cells.map(looks_like_number)]
-        line, cell = next(iter(next(each for each in (wordy, unusual, cells) if len(each)).items()))
-        if not re.search(r"\d", cell):
-            remedy = f"If it marks a gap, add --missing '{cell}'"
-        elif re.search(r"\d[.,' \u00a0\u2019]\d", cell) and re.fullmatch(
-            r"[+-]?[\d.,' \u00a0\u2019]+", cell
-        ):
-            remedy = "Say how its numbers are written, with --decimal and --thousands"
-        else:
-            remedy = "Save them as plain numbers, with no units or signs of currency"
-        raise UserError(
-            f"{path}, line {line}: the column '{name}' looks like numbers, but '{cell}' was not "
-            f"read as one. {remedy}. If the column is text, add --text-columns '{name}'."
-        )
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -96,48 +73,90 @@ def _read_csv(path: Path, layout: Layout, text_columns: set[str]) -> pd.DataFram
     with path.open(encoding=layout.encoding, newline="") as file:
         head = list(islice(file, HEAD_LINES + (layout.header_line or 0)))
     sep = layout.sep or _separator(head)
-    records = [
-        [cell.strip() for cell in record]
-        for record in csv.reader(head, delimiter=sep, skipinitialspace=True)
-    ]
-    header = layout.header_line or _header_line(records, path)
-    names = records[header - 1]
-    if repeated := next((name for name in names if name and names.count(name) > 1), None):
-        raise UserError(f"{path}, line {header}: two columns are named '{repeated}'. Rename one.")
+    header, names = _header(head, sep, layout, path)
+    texts = {at: str for at, name in enumerate(names) if fold(name) in text_columns}
 
-    def read(decimal: str, blank: Collection[int]) -> pd.DataFrame:
+    def read(decimal: str | None, left_out: list[int]) -> pd.DataFrame:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             frame: pd.DataFrame = pd.read_csv(
                 path,
                 sep=sep,
-                decimal=decimal,
-                thousands=layout.thousands,
+                decimal=decimal or ".",
                 encoding=layout.encoding,
-                skiprows=[*range(header), *(line - 1 for line in blank)],
+                skiprows=[*range(header), *(line - 1 for line in left_out)],
                 names=range(len(names)),
                 index_col=False,
-                dtype={at: str for at, name in enumerate(names) if fold(name) in text_columns},
+                dtype=texts,
                 na_values=layout.missing,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
                 **EXACT_FLOATS,
             )
-        lines = pd.RangeIndex(header + 1, header + 1 + len(frame) + len(blank))
-        return frame.set_axis(lines.difference(list(blank)))
+        lines = pd.RangeIndex(header + 1, header + 1 + len(frame) + len(left_out))
+        return frame.set_axis(lines.difference(left_out))
 
-    frame = read(layout.decimal or ".", ())
-    if blank := frame.index[frame.isna().all(axis=1)].tolist():
-        frame = read(layout.decimal or ".", blank)  # again, or whole numbers would be floats
-    if sep != "," and not layout.decimal and not layout.thousands and _has_decimal_commas(frame):
-        frame = read(",", blank)
+    frame = read(layout.decimal, [])
+    decimal = layout.decimal or cells.decimal_mark(frame.drop(columns=list(texts)))
+    if decimal == "," and not layout.decimal:
+        frame = read(decimal, [])
+    if left_out := _lines_without_a_row(frame):
+        frame = read(decimal, left_out)  # again, or their gaps would make whole numbers floats
     if not len(frame):
         raise UserError(f"{path} has a header on line {header}, and no rows below it.")
+
+    for at, text in cells.numbers_as_text(frame.drop(columns=list(texts))).items():
+        if (numbers := cells.ungrouped(text, decimal)) is not None:
+            frame[at] = numbers
     for at in frame:
         if types.infer_dtype(frame[at]) == "string":
-            frame[at] = _stripped(frame[at], layout, fold(names[at]) in text_columns)
+            frame[at] = _stripped(frame[at], layout, is_text=at in texts)
     kept = [at for at, name in enumerate(names) if name or frame[at].notna().any()]
     return frame[kept].set_axis([names[at] or f"Unnamed: {at}" for at in kept], axis=1)
+
+
+def _separator(head: list[str]) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]  # beside any of the others, a comma is a decimal
+    lines = [line.rstrip("\r\n")[:20_000] for line in head if line.strip()]
+    middle = lines[len(lines) // 2 : -1][:10]  # clear of any title or footer
+    for sample in (middle, *([line] for line in lines[:5])):
+        try:
+            return sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
+        except csv.Error:
+            continue
+    return ","
+
+
+def _header(head: list[str], sep: str, layout: Layout, path: Path) -> tuple[int, list[str]]:
+    """A title fills a cell or two; the header is the first line that is about as full as any."""
+    reader = csv.reader(head, delimiter=sep, skipinitialspace=True)
+    records = [[cell.strip() for cell in record] for record in reader]
+    filled = [sum(map(bool, record)) for record in records]
+    if not any(filled):
+        raise UserError(f"{path} is empty. Export it again.")
+    enough = max(min(2, max(filled)), max(filled) - 1)  # a saved index has no name
+    line = layout.header_line or next(n for n, count in enumerate(filled, 1) if count >= enough)
+    names = records[line - 1]
+    if repeated := next((name for name in names if name and names.count(name) > 1), None):
+        raise UserError(f"{path}, line {line}: two columns are named '{repeated}'. Rename one.")
+    return line, names
+
+
+def _lines_without_a_row(frame: pd.DataFrame) -> list[int]:
+    """Blank lines and, at the end, notes in the first column and a line of totals."""
+    filled = frame.notna().sum(axis=1)
+    is_note = (filled == 1) & frame[0].notna() & (frame.shape[1] > 2)
+    footer = ((filled == 0) | is_note)[::-1].cummin()[::-1]
+    kept = (filled > 0) & ~footer
+    numbers = frame.select_dtypes("number").iloc[
+        : int(kept.to_numpy().nonzero()[0].max(initial=-1)) + 1
+    ]
+    if kept.sum() > 3:
+        last, sums = numbers.iloc[-1].dropna(), numbers.iloc[:-1].sum()
+        if last.any() and len(last) > 1 and np.allclose(last, sums[last.index], rtol=1e-6, atol=0):
+            kept[numbers.index[-1]] = False
+    return [int(line) for line in frame.index[~kept]]
 
 
 def _stripped(column: "pd.Series[str]", layout: Layout, is_text: bool) -> "pd.Series[Any]":
@@ -147,46 +166,3 @@ def _stripped(column: "pd.Series[str]", layout: Layout, is_text: bool) -> "pd.Se
         return stripped
     text = io.StringIO(stripped.to_csv(header=["cells"]))
     return pd.read_csv(text, index_col=0, na_values=layout.missing, low_memory=False)["cells"]
-
-
-def _separator(head: list[str]) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ","]  # beside any of the others, a comma is a decimal
-    lines = [line.rstrip("\r\n")[:20_000] for line in head if line.strip()]
-    for sample in (lines[len(lines) // 2 :][-10:], lines[:1]):  # the end is clear of any title
-        try:
-            return sniffer.sniff("\n".join(sample), "".join(sniffer.preferred)).delimiter
-        except csv.Error:
-            continue
-    return ","
-
-
-def _header_line(records: list[list[str]], path: Path) -> int:
-    """A title fills a cell or two; the header is the first line that is about as full as any."""
-    filled = [sum(map(bool, record)) for record in records]
-    if not any(filled):
-        raise UserError(f"{path} is empty.")
-    enough = max(min(2, max(filled)), max(filled) - 1)  # a saved index has no name
-    return next(line for line, count in enumerate(filled, start=1) if count >= enough)
-
-
-def _numbers_as_text(frame: pd.DataFrame) -> dict[Any, "pd.Series[str]"]:
-    """The filled cells of each text column in which most cells look like numbers."""
-    found = {}
-    for name, column in frame.items():
-        if types.infer_dtype(column) == "string":
-            cells = column.dropna().astype(object)
-            if cells.iloc[:: 1 + len(cells) // 2000].str.fullmatch(_NUMBER_LIKE).mean() >= 0.5:
-                found[name] = cells
-    return found
-
-
-def _has_decimal_commas(frame: pd.DataFrame) -> bool:
-    """Whether some number has a comma that cannot be a thousands separator."""
-    return any(
-        (
-            cells.str.fullmatch(r"\s*[+-]?\d*,\d+([eE][+-]?\d+)?\s*")
-            & ~cells.str.fullmatch(_MAYBE_THOUSANDS)
-        ).any()
-        for cells in (cells.head(2000) for cells in _numbers_as_text(frame).values())
-    )
