@@ -50,5 +50,6 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dfest needs Python 3.11 or newer: set PYTHON=")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt uv
-	$(BIN)/uv pip install --quiet --python $(VENV) --requirement requirements-dev.txt --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV) \
+	  --requirement requirements-dev.txt --editable .
 	touch $@

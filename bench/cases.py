@@ -14,6 +14,7 @@ from dfest_cli.explainers.hopskipjump import attack
 from dfest_cli.explainers.peers import two_classes
 from dfest_cli.ground_truth.trained import classifier
 
+DATA_SETS = ("breast_cancer", "wine", "diabetes")
 KINDS = ("logistic", "mlp", "forest", "boosting")
 
 
@@ -47,13 +48,16 @@ class Case:
         scale, label = self.scale, self.model.predict(row[None])[0]
         return Oracle(lambda z: self.model.predict(row + z * scale) != label, len(row))
 
-    def hopskipjump(self, row: np.ndarray, seed: int) -> float:
-        """One attack with its last bisection. Seed 0 starts at the nearest other-label row."""
+    def hopskipjump(self, row: np.ndarray, seed: int) -> np.ndarray:
+        """The distances of its answer and of its nearest query, each after a last bisection.
+
+        Seed 0 starts at the nearest row with another label, and any other seed at a random one.
+        """
         rng, oracle = np.random.default_rng(seed), self.oracle(row)
         offsets = (self.train - row) / self.scale
         offsets = offsets[oracle.flips(offsets)]
         start = rng.choice(offsets) if seed else offsets[np.linalg.norm(offsets, axis=1).argmin()]
-        return float(np.linalg.norm(attack(oracle, start, 50, rng), axis=1).min())
+        return np.linalg.norm(attack(oracle, start, 50, rng)[-2:], axis=1)
 
     def dice(self, row: np.ndarray) -> np.ndarray:
         """DiCE's random method: the offsets of those of its eight answers that flip."""

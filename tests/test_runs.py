@@ -121,7 +121,8 @@ def test_a_failing_trial_does_not_stop_the_rest_and_is_not_kept(dfest, write, fa
     write(
         "bad.py",
         "import os\nfrom dfest_cli.core import Explanation\ndef explain(problem, rng):\n"
-        f"    if problem.n_features == 3 and not os.path.exists({str(Path.cwd() / 'ok')!r}): {fault}\n"
+        f"    mended = os.path.exists({str(Path.cwd() / 'ok')!r})\n"
+        f"    if problem.n_features == 3 and not mended: {fault}\n"
         "    return Explanation.from_flips([])\n",
     )
     config = write("c.yaml", "{dims: [3, 6], seeds: 1, explainers: [bad.py:explain, dfest]}")

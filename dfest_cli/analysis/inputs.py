@@ -14,7 +14,8 @@ from dfest_cli.tabular import columns
 from dfest_cli.tabular.batch import Batch
 from dfest_cli.tabular.categories import as_fitted
 from dfest_cli.tabular.cells import refuse_numbers_read_as_text
-from dfest_cli.tabular.model import Classifier, ModelFile
+from dfest_cli.tabular.model import Classifier
+from dfest_cli.tabular.model_file import ModelFile
 from dfest_cli.tabular.prepare import prepare
 from dfest_cli.tabular.settings import position_of
 from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table
@@ -23,13 +24,13 @@ from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table
 def load_batch(job: Job, source: Source) -> Batch:
     try:
         model = ModelFile.at(job.model, _folder("model", source))
-        classifier = Classifier(model)
-        names = classifier.feature_names
+        model.load()
     except UserError as error:
         raise source.error(("model",), str(error)) from None
+    classifier = Classifier(model)
     data = None if job.data is None else _data(job.data, job, classifier, source)
     if data is None or job.row is not None:
-        rows, positions = as_fitted(_typed_row(job, names, source), classifier.model), [0]
+        rows, positions = _typed_row(job, classifier, source), [0]
     else:
         positions = job.rows or list(range(len(data)))
         if (last := max(positions)) >= len(data):
@@ -69,14 +70,16 @@ def _data(place: str, job: Job, classifier: Classifier, source: Source) -> pd.Da
         header = f"If the header was misread in {path}, give --header-line or --sep."
         raise UserError(f"{error} {header}") from None
     refuse_numbers_read_as_text(selected, job.text_columns, path)
-    return as_fitted(table, classifier.model)
+    own_names = [columns.column_named(table, name, source, "data") for name in features]
+    return as_fitted(table, own_names, classifier.model)
 
 
-def _typed_row(job: Job, names: list[str] | None, source: Source) -> pd.DataFrame:
+def _typed_row(job: Job, classifier: Classifier, source: Source) -> pd.DataFrame:
     """Read as a line of a CSV would be, so that `41` is a whole number and `41.0` is not."""
     typed = pd.DataFrame([job.row]).to_csv(index=False)
     row: pd.DataFrame = pd.read_csv(io.StringIO(typed), skip_blank_lines=False, **EXACT_FLOATS)
     refuse_numbers_read_as_text(row, job.text_columns, "row")
+    row, names = as_fitted(row, row.columns, classifier.model), classifier.feature_names
     return row if names is None else columns.select(row, names, source, "row")
 
 

@@ -35,7 +35,10 @@ def explain(
 
 
 def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Generator) -> Floats:
-    """The nearest flip of each of its batches, so that a spent budget still leaves an answer."""
+    """The nearest flip of each of its batches, so that a spent budget still leaves an answer.
+
+    The last two lines are its own answer and its nearest flip, both drawn back to the boundary.
+    """
     with tamed(rng):
         from art.attacks.evasion import HopSkipJump
         from art.estimators.classification import BlackBoxClassifier
@@ -58,7 +61,6 @@ def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Genera
         # Given a start, it never reaches its unseeded generator. The start is cast to float32.
         hops.generate(np.zeros((1, len(start))), x_adv_init=start[None] * (1 + 1e-6))
 
-    # Its last step leaves the boundary, so both that point and the nearest are drawn back to it.
     ends = np.array([seen[-1], min(seen, key=np.linalg.norm)])
     low, high = np.zeros((2, 1)), np.ones((2, 1))
     for _ in range(oracle.affordable(2 * BISECTIONS) // 2):

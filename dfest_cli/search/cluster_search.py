@@ -136,7 +136,8 @@ class ClusterSearch:
     def _lucky_starts(self, count: int) -> Steps[Rays]:
         """With few features, basins crowd out dense starts, but blind draws can land in the top."""
         drawn = self.rng.integers(-1, 2, (count, self.n_features), dtype=np.int8)
-        unseen = {key: i for i, key in enumerate(keys(drawn)) if key not in self.ranking.keys}
+        known = set(self.ranking.keys)
+        unseen = {key: i for i, key in enumerate(keys(drawn)) if key not in known}
         drawn = drawn[list(unseen.values())]
         drawn = drawn[drawn.any(axis=1)]
         radii = np.full((len(drawn), 1), self.ranking.bar(6 * self.top_k))

@@ -1,14 +1,14 @@
 """Spells a table's categories as the model learnt them."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 from pandas.api import types
 
 
-def as_fitted(table: pd.DataFrame, model: Any) -> pd.DataFrame:
+def as_fitted(table: pd.DataFrame, features: Iterable[Any], model: Any) -> pd.DataFrame:
     """An encoder takes ` North` and `north` for two regions, and may ignore one in silence.
 
     A cell that the model does not know gives way to the one known category that differs from it
@@ -19,8 +19,8 @@ def as_fitted(table: pd.DataFrame, model: Any) -> pd.DataFrame:
     for value in known:
         spellings.setdefault(_plain(value), []).append(value)
     table = table.copy(deep=False)
-    for name, column in table.items() if known else ():
-        if types.infer_dtype(column) == "string":
+    for name in features if known else ():
+        if types.infer_dtype(column := table[name]) == "string":
             unknown = set(column.dropna().unique()) - known
             options = {cell: spellings.get(_plain(cell), []) for cell in unknown}
             if mended := {cell: each[0] for cell, each in options.items() if len(each) == 1}:
