@@ -11,7 +11,7 @@ from dfest_cli.cli.resume import conclude, finish
 from dfest_cli.experiment.config import Config
 from dfest_cli.experiment.plan import Trial, plan
 from dfest_cli.reporting.table import Table
-from dfest_cli.storage.folder import Folder, locked
+from dfest_cli.storage.folder import JOURNAL, Folder, locked
 from dfest_cli.storage.journal import Record
 from dfest_cli.storage.provenance import code_digest, digest
 
@@ -46,24 +46,37 @@ def run_benchmark(
 
     with locked(out):
         folder = Folder.claim(out, KIND, path or "sweep", keys, OUTPUTS)
-        folder.manifest["name"] = name
-        records = finish(folder, keys, work, unit="trial", faults=FAULTS, fresh=fresh)
-        report_on(folder, records, rebuild=False)
+        if not fresh and folder.manifest.get("complete") == _state(folder, keys):
+            terminal.remark(f"{len(keys):,} of {len(keys):,} trials are already done.")
+            _show(folder)
+        else:
+            folder.manifest["name"] = name
+            report_on(folder, finish(folder, keys, work, unit="trial", faults=FAULTS, fresh=fresh))
 
 
-def report_on(folder: Folder, records: Sequence[Record], *, rebuild: bool) -> None:
-    """Write the files unless they are up to date, print the tables, and exit 1 on a failure."""
+def report_on(folder: Folder, records: Sequence[Record]) -> None:
+    """Write the files, print the tables, and exit 1 on a failure."""
+    from dfest_cli.reporting.benchmark_report import build
+
     planned = folder.manifest["planned"]
-    state = digest([planned, folder.journal.stat().st_size, code_digest("reporting")])
-    if rebuild or folder.manifest.get("reported") != state or not folder.has_all_files():
-        from dfest_cli.reporting.benchmark_report import build
-
-        files, tables = build(folder.manifest["name"], records, len(planned))
-        folder.write(files)
-        folder.update(reported=state, printed=[asdict(table) for table in tables])
-    terminal.show(Table(**table) for table in folder.manifest["printed"])
-    terminal.remark(f"Wrote {folder.path / 'report.html'}, with CSV tables and figures beside it.")
+    files, tables = build(folder.manifest["name"], records, len(planned))
+    folder.write(files)
+    folder.update(complete=None, printed=[asdict(table) for table in tables])
+    _show(folder)
     conclude(folder, records, "trial", FAULTS)
+    folder.update(complete=_state(folder, planned))
+
+
+def _state(folder: Folder, keys: list[str]) -> str:
+    """While this is unchanged, a rerun has nothing to do, and need not even read the records."""
+    names = [JOURNAL, *folder.manifest["files"]]
+    sizes = [path.stat().st_size for name in names if (path := folder.path / name).exists()]
+    return digest([keys, folder.manifest["planned"] == keys, sizes, code_digest("reporting")])
+
+
+def _show(folder: Folder) -> None:
+    terminal.show(Table(**table) for table in folder.manifest["printed"])
+    terminal.remark(f"The report is {folder.path / 'report.html'}, with CSV tables beside it.")
 
 
 def _list(trials: Sequence[Trial]) -> None:

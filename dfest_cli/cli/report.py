@@ -18,7 +18,7 @@ def report(results: Path) -> None:
     with locked(results):
         folder = Folder.open(results)
         if kind == benchmark.KIND:
-            benchmark.report_on(folder, folder.finished_records(), rebuild=True)
+            benchmark.report_on(folder, folder.finished_records())
         else:
             from dfest_cli.cli import analysis
 

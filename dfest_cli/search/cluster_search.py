@@ -29,7 +29,7 @@ SPARE_QUERIES = 200  # what is worth spending on runners-up where the features a
 
 @dataclass
 class ClusterSearch:
-    """Finds the `top_k` clusters that flip nearest. `run` may be called once."""
+    """Finds the `top_k` clusters that flip nearest. Call `run`, or `begin` and then `finish`, once."""
 
     n_features: int
     top_k: int
@@ -49,11 +49,18 @@ class ClusterSearch:
 
     def run(self, background: Floats) -> Steps[Rays]:
         """The steps come in order of their worth, so a budget cuts off the least useful."""
-        yield from self.descend_from((yield from self._first_starts(background)))
+        yield from self.begin(background)
+        return (yield from self.finish())
+
+    def begin(self, background: Floats) -> Steps[None]:
+        """The first descents."""
+        yield from self._descend_from((yield from self._first_starts(background)))
+
+    def finish(self) -> Steps[Rays]:
         yield from self._list_exactly()
         idle = 0
         for wave in range(MOST_WAVES):
-            if (yield from self.descend_from((yield from self._restarts(wave, idle)))):
+            if (yield from self._descend_from((yield from self._restarts(wave, idle)))):
                 yield from self._listing.complete(self.top_k, self._tolerance)
                 idle = 0
             else:
@@ -69,7 +76,7 @@ class ClusterSearch:
         yield from self._list_exactly()
         return self.ranking.rays[self.ranking.top(self.top_k)]
 
-    def descend_from(self, starts: Rays) -> Steps[bool]:
+    def _descend_from(self, starts: Rays) -> Steps[bool]:
         """Returns whether that led to a new optimum or a nearer top k."""
         self.enter_phase("cluster")
         self._passed.update(self._listing.expanded)

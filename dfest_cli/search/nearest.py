@@ -1,5 +1,7 @@
 """The nearest flip, and the nearest of each size: tighten, trade, and tighten again."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, lengths
@@ -16,13 +18,19 @@ KEPT = 32
 PROGRESS = 0.002  # the least share of a distance that counts as a gain
 
 
-def improve(frontier: Frontier, seeds: Floats, rng: np.random.Generator) -> Steps[None]:
-    """Fill the frontier, starting from flips that it has been offered."""
+def improve(
+    frontier: Frontier, seeds: Floats, others: Callable[[], Floats], rng: np.random.Generator
+) -> Steps[None]:
+    """Fill the frontier from flips that it has been offered.
+
+    `others` gives the best flips of a search that runs alongside; new ones are taken up.
+    """
     seeds = yield from shrink(frontier, seeds, rounds=2)
     turning_helped = yield from _turn_while_it_helps(frontier)
     pulled = yield from pull_back(frontier, seeds[np.argsort(lengths(seeds))[:4]], 3, least=0.05)
-    strength = yield from strengths(frontier)
+    strength = yield from strengths(frontier, seeds[changes(seeds).argmax()])
     known = np.concatenate([pulled, seeds, frontier.members()])
+    taken_up = seeds
     idle = 0
     for _ in range(MOST_ROUNDS):
         before = frontier.bars()
@@ -32,6 +40,8 @@ def improve(frontier: Frontier, seeds: Floats, rng: np.random.Generator) -> Step
         if frontier.fewest_changes > 1:
             guesses = np.concatenate([guesses, bold_moves(frontier, strength, GUESSES // 2, rng)])
         flips = _most_promising(frontier, guesses[(yield from frontier.ask(guesses))])
+        news = _unlike(others(), taken_up)
+        taken_up, flips = np.concatenate([taken_up, news]), np.concatenate([flips, news])
         if turning_helped:  # then the boundary is no staircase, and all features can give at once
             flips = yield from shrink(frontier, flips, rounds=2)
         known = np.concatenate([known, (yield from pull_back(frontier, flips, 2, least=0.05))])
@@ -53,6 +63,12 @@ def _turn_while_it_helps(frontier: Frontier) -> Steps[bool]:
         if frontier.bars()[-1] > before * (1 - PROGRESS):
             return turns > 0
     return True
+
+
+def _unlike(flips: Floats, earlier: Floats) -> Floats:
+    """The first flip that points away from all the earlier ones, if any."""
+    cosines = (flips / lengths(flips)[:, None]) @ (earlier / lengths(earlier)[:, None]).T
+    return flips[np.flatnonzero(cosines.max(axis=1) < 0.8)[:1]]
 
 
 def _most_promising(frontier: Frontier, flips: Floats) -> Floats:

@@ -10,9 +10,9 @@ from dfest_cli.search import nearest, uniform
 from dfest_cli.search.cluster_search import ClusterSearch
 from dfest_cli.search.frontier import Frontier
 from dfest_cli.search.rays import first_flips, measure
-from dfest_cli.search.steps import Budget, Steps, together
+from dfest_cli.search.steps import Budget, Result, Steps, done, together
 
-# Shares of the budget. What a part leaves unspent goes to the search for the nearest flips.
+# Shares of the budget. The rest goes to the search for the nearest flips.
 CLUSTERS, SINGLES, DATA, POLISH = 0.36, 0.15, 0.25, 0.05
 _AXIS_RADII = 2.5 ** -np.arange(5, -1, -1.0)
 
@@ -32,27 +32,42 @@ def usual_budget(n_features: int, top_k: int) -> int:
 def search_row(
     frontier: Frontier, background: Floats, top_k: int, budget: Budget, rng: np.random.Generator
 ) -> Steps[RowFlips]:
-    box, d, total = frontier.box, frontier.n_features, budget.left
+    """The parts run side by side, as calls cost more than rows."""
+    box, d = frontier.box, frontier.n_features
     search = ClusterSearch(d, top_k, frontier.max_radius, rng)
-    longer = _longer_listing(d, top_k) / usual_budget(d, top_k)
-    share = (1 - longer) * total
-    rays, alone, rows = yield from together(
-        budget.spend(box.confine(search.run(background)), CLUSTERS * share + longer * total),
-        budget.spend(_singles(frontier), SINGLES * share),
-        budget.spend(uniform.other_side(box.project(background), 4), DATA * share),
+    longer = budget.left * _longer_listing(d, top_k) / usual_budget(d, top_k)
+    usual = budget.left - longer
+    for_clusters = Budget(CLUSTERS * usual + longer)
+
+    def on_clusters(steps: Steps[Result]) -> Steps[Result]:
+        return budget.spend(for_clusters.spend(box.confine(steps)))
+
+    def best_clusters() -> Floats:
+        flips = box.project(search.ranking.rays[search.ranking.top(40)].offsets())
+        frontier.offer(flips)
+        return flips
+
+    _, alone, rows = yield from together(
+        on_clusters(search.begin(background)),
+        budget.spend(_singles(frontier), SINGLES * usual),
+        budget.spend(uniform.other_side(box.project(background), 4), DATA * usual),
     )
-    best = box.project(search.ranking.rays[search.ranking.top(40)].offsets())
-    frontier.offer(np.concatenate([best, rows]))
-    if not frontier.found:
-        return RowFlips(best[:0], best[:0], best[:0], alone)
-    seeds = np.concatenate(
-        [_spread_out(np.concatenate([frontier.nearest()[None], best])), rows[:2]]
-    )
-    yield from budget.spend(nearest.improve(frontier, seeds, rng), budget.left - POLISH * share)
+    frontier.offer(rows)
+    finishing = on_clusters(search.finish())
+    if not len(best_clusters()) and not frontier.found:  # restarts are then the only hope
+        rays = yield from finishing
+        if not len(best_clusters()):
+            return RowFlips(rows[:0], rows[:0], rows[:0], alone)
+        finishing, for_clusters.left = done(rays), 0
+
+    seeds = _spread_out(np.concatenate([frontier.nearest()[None], best_clusters()]))
+    improving = nearest.improve(frontier, np.concatenate([seeds, rows[:2]]), best_clusters, rng)
+    kept_back = for_clusters.left + POLISH * usual
+    rays, _ = yield from together(finishing, budget.spend(improving, budget.left - kept_back))
+    best_clusters()
     yield from budget.spend(nearest.polish(frontier))
-    return RowFlips(
-        box.project(rays.offsets()), frontier.simplest(), frontier.nearest()[None], alone
-    )
+    interactions = box.project(rays.offsets())
+    return RowFlips(interactions, frontier.simplest(), frontier.nearest()[None], alone)
 
 
 def _longer_listing(n_features: int, top_k: int) -> float:

@@ -80,6 +80,12 @@ class Lockstep:
             self.results[position] = stop.value
 
 
+def done(result: Result) -> Steps[Result]:
+    """A search that has nothing left to ask."""
+    yield from ()
+    return result
+
+
 def together(*searches: Steps[Any]) -> Steps[list[Any]]:
     """Run searches side by side in shared calls, and return their results in order."""
     lockstep = Lockstep(searches)

@@ -11,13 +11,16 @@ from dfest_cli.search.tightening import bisect, stretched
 MARGIN = 0.12  # a guess lies up to this far past the distance to beat; pulling back gains more
 
 
-def strengths(frontier: Frontier) -> Steps[Floats]:
-    """For every rise, then every fall: how much of the nearest flip one far move can replace."""
+def strengths(frontier: Frontier, flip: Floats) -> Steps[Floats]:
+    """For every rise, then every fall: how much of this flip one far move can replace.
+
+    The flip must not be tightened: from a tree's corner, all thresholds are lost at once.
+    """
     moves = axes(frontier.n_features)
-    starts, rest = moves * _far(frontier), np.where(moves == 0, frontier.nearest(), 0)
-    helps = yield from frontier.ask(starts + 0.97 * rest)
+    starts, rest = moves * _far(frontier), np.where(moves == 0, flip, 0)
+    helps = yield from frontier.ask(starts + 0.95 * rest)
     replaced = np.zeros(len(moves))
-    replaced[helps] = 1.03 - (yield from bisect(frontier, starts[helps], rest[helps], rounds=2))
+    replaced[helps] = 1 - (yield from bisect(frontier, starts[helps], rest[helps], rounds=2))
     return replaced
 
 
@@ -64,13 +67,17 @@ def bold_moves(
 ) -> Floats:
     """A few strong features moved far, in search of a flip with fewer changes than any known."""
     d = frontier.n_features
-    # Adding Gumbel noise and sorting draws without replacement, here by strength to a power.
+    # A move that known flips already make has little left to replace, yet may be the strongest.
+    members = frontier.members()
+    used = np.concatenate([members > 0, members < 0], axis=1).mean(axis=0)
+    worth = strength + used * strength.max() * rng.random((count, 1)) + 0.01
+    # Adding Gumbel noise and sorting draws without replacement, here by worth to a power.
     power = rng.uniform(1, 5, (count, 1))
-    draws = power * np.log(strength + 0.01) + rng.gumbel(size=(count, 2 * d))
+    draws = power * np.log(worth) + rng.gumbel(size=(count, 2 * d))
     ways = np.where(draws[:, :d] > draws[:, d:], 1, -1)
     ranks = np.argsort(np.argsort(-np.maximum(draws[:, :d], draws[:, d:])))
     sizes = np.maximum(frontier.fewest_changes - rng.choice([0, 1, 1, 1, 2], (count, 1)), 1)
-    reach = _far(frontier) * rng.uniform(0.3, 1.2, (count, d))
+    reach = _far(frontier) * rng.uniform(0.4, 1.2, (count, d))
     guesses = frontier.box.project(np.where(ranks < sizes, ways * reach, 0))
     return guesses[(lengths(guesses) <= frontier.max_radius) & guesses.any(axis=1)]
 

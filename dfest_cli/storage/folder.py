@@ -94,9 +94,6 @@ class Folder:
                 (self.path / name).unlink(missing_ok=True)
         self.update(files=sorted(files))
 
-    def has_all_files(self) -> bool:
-        return all((self.path / name).exists() for name in self.manifest["files"])
-
     def _refuse_strangers(self, names: Iterable[str]) -> None:
         ours = set(self.manifest["files"])
         if strangers := [
