@@ -34,7 +34,7 @@ bench: $(READY)  ## speed, as ratios from one run; ONLY="search analyst" picks p
 	$(BIN)/python -m bench $(ONLY)
 
 figures: $(READY)  ## redraw the pictures in docs/
-	$(BIN)/python -m bench.doc_figures
+	$(BIN)/python docs/draw.py
 
 lock: $(READY)  ## after a change to the dependencies in pyproject.toml
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \

@@ -1,0 +1,130 @@
+"""`make figures`: redraws docs/images/ from real runs, and prints the leaderboard's table."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dfest_cli.core import Oracle, Problem
+from dfest_cli.core.clusters import cluster_of, directions, to_text
+from dfest_cli.explainers import dfest, dfest_paper
+from dfest_cli.ground_truth import paper
+from dfest_cli.reporting.drawing import FALL, PALETTE, RISE, picture, style
+from dfest_cli.reporting.table import Table, to_markdown
+
+IMAGES = Path("docs/images")
+COPIES = {
+    "figure4": ("run", {"loss_by_dims": "figure4_loss", "time_by_dims": "figure4_time"}),
+    "figure5": ("run", {"loss_by_astar_budget": "figure5"}),
+    "leaderboard": ("run", {"precision_by_max_queries": "leaderboard"}),
+    "breast_cancer": ("explain", {"clusters_row19": "figure7", "importance_row19": "figure8"}),
+}
+MODEL = paper.Paper(np.array([1, 1], dtype=np.int8), np.array([1.0, 3.0]))
+
+
+def plane(axes: Axes, title: str) -> None:
+    angles = np.linspace(0, 2 * np.pi, 2000)
+    rays = np.column_stack([np.cos(angles), np.sin(angles)])
+    boundary = rays * MODEL.boundary(cluster_of(rays))[:, None]
+    axes.fill(*boundary.T, facecolor="#E3F0F8", edgecolor=PALETTE[0], linewidth=1)
+    axes.plot(0, 0, "*", color="gold", markeredgecolor="black", markersize=11, zorder=5)
+    axes.set(title=title, xlabel="feature 1", aspect="equal", xlim=(-8.5, 8.5), ylim=(-9.5, 5))
+
+
+def figure_2() -> Figure:
+    figure = Figure(figsize=(5.6, 4.8), layout="constrained")
+    axes = figure.add_subplot(ylabel="feature 2")
+    plane(axes, "The label holds in the shaded region; the star is the point")
+    truth = MODEL.truth(8)
+    centres = directions(truth.clusters) * truth.distances[:, None]
+    axes.scatter(*centres.T, color=[RISE] + ["black"] * 7, s=14, zorder=6)
+    for name, centre, distance in zip(
+        to_text(truth.clusters), centres, truth.distances, strict=True
+    ):
+        place = centre * (1 + 1 / distance)
+        axes.annotate(f"({', '.join(name)})\n{distance:.1f}", place, ha="center", va="center")
+    return figure
+
+
+def figure_3() -> Figure:
+    figure = Figure(figsize=(10.5, 3.7), layout="constrained")
+    panels = figure.subplots(1, 3, sharey=True)
+    panels[0].set_ylabel("feature 2")
+    published, answer = queries_of(dfest_paper.explain, precursors=40)
+    ours, our_answer = queries_of(dfest.explain)
+    for axes, title, asked, found in (
+        (panels[0], "dfest-paper: uniform search", published["uniform"], answer[:0]),
+        (panels[1], "dfest-paper: informed cluster search", published["cluster"], answer),
+        (panels[2], "dfest: both phases", np.concatenate(list(ours.values())), our_answer),
+    ):
+        plane(axes, f"{title}, {len(asked):,} queries")
+        flipped = MODEL.flips(asked)
+        axes.plot(*asked[~flipped].T, ".", color=PALETTE[0], markersize=3, label="same label")
+        axes.plot(*asked[flipped].T, "^", color=FALL, markersize=3, label="flip")
+        axes.plot(*found.T, "o", color=RISE, fillstyle="none", mew=1.5, ms=9, label="answer")
+    figure.legend(*panels[2].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def queries_of(explain, **options) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Every offset that a search asks about, by phase, and its answer."""
+    asked: dict[str, list[np.ndarray]] = {"uniform": [], "cluster": []}
+
+    def flips(offsets: np.ndarray) -> np.ndarray:
+        for name, phase in oracle.phases.items():
+            if phase.queries > sum(map(len, asked[name])):
+                asked[name].append(offsets)
+        return MODEL.flips(offsets)
+
+    oracle = Oracle(flips, 2)
+    problem = Problem(oracle, 2, 8, MODEL.max_radius, np.empty((0, 2)))
+    answer = explain(problem, np.random.default_rng(0), **options)
+    return {name: np.concatenate(parts) for name, parts in asked.items()}, answer.offsets
+
+
+def leaderboard() -> list[Table]:
+    summary = pd.read_csv("results/leaderboard/loss.csv").rename(
+        columns={"precision_at_k_mean": "precision"}
+    )
+    summary["queries"] = pd.read_csv("results/leaderboard/timing.csv").queries_mean
+    summary["model"] = summary.model.str.extract(r"kind=(\w+)")[0].fillna(summary.model)
+    tables = []
+    for title, column, digits in (
+        ("Precision at 8", "precision", 2),
+        ("Instability ratio", "instability_ratio_mean", 3),
+    ):
+        best = summary.pivot_table(column, "explainer", "model", "max", sort=False)
+        rows = [[name, *(f"{v:.{digits}f}" for v in line)] for name, line in best.iterrows()]
+        tables.append(Table(title, ["explainer", *best.columns], rows))
+
+    rows = []
+    for model, lines in summary.groupby("model", sort=False):
+        ours = lines[lines.explainer == "dfest"].set_index("max_queries")
+        peers = lines[~lines.explainer.isin(["dfest", "random"])].dropna(subset="precision")
+        best = peers.sort_values(["precision", "queries"], ascending=[False, True]).iloc[0]
+        enough = ours[ours.precision >= best.precision].queries.min()
+        ahead = peers[peers.precision.to_numpy() > ours.precision[peers.max_queries].to_numpy()]
+        leaders = ahead.loc[ahead.groupby("max_queries").precision.idxmax()].itertuples()
+        wins = ", ".join(f"{line.explainer} at {line.max_queries:,}" for line in leaders)
+        name = best.explainer if best.precision else "none above 0"
+        spent = [f"{best.queries:,.0f}", f"{enough:,.0f}"] if best.precision else ["", ""]
+        rows.append([model, name, f"{best.precision:.2f}", *spent, wins])
+    header = ["family", "best peer", "precision", "its queries", "dfest's to match", "a peer leads"]
+    return [*tables, Table("Queries to match the best peer", header, rows)]
+
+
+IMAGES.mkdir(exist_ok=True)
+with style():
+    for name, figure in (("figure2", figure_2()), ("figure3", figure_3())):
+        (IMAGES / f"{name}.png").write_bytes(picture(name, "", figure).files["png"])
+for config, (command, copies) in COPIES.items():
+    arguments = [command, f"configs/{config}.yaml", *(["--jobs", "2"] * (config != "figure4"))]
+    subprocess.run([sys.executable, "-m", "dfest_cli", *arguments], check=True, stdout=sys.stderr)
+    for source, name in copies.items():
+        shutil.copy(f"results/{config}/figures/{source}.png", IMAGES / f"{name}.png")
+sys.stdout.write(to_markdown(leaderboard()))
