@@ -200,3 +200,13 @@ def test_the_notebook_form_escapes_names():
     data = pd.DataFrame({"<b>x</b>": np.linspace(0, 1, 9)})
     (result,) = explain(lambda rows: rows["<b>x</b>"] > 0.5, data.head(1), data=data)
     assert "&lt;b&gt;x&lt;/b&gt; 0 -&gt; 0.5" in result._repr_html_()
+
+
+def test_interactions_are_found_where_most_features_can_move_one_way_only():
+    def rule(rows):
+        return (rows[:, 3] > 0.2) & (rows[:, 11] > 0.2)
+
+    (result,) = explain(rule, np.zeros(30), scale=1.0, constraints=dict.fromkeys(range(30), "up"))
+    assert len(result.interactions) == 8
+    assert np.flatnonzero(result.interactions[0].cluster).tolist() == [3, 11]
+    assert all((flip.cluster >= 0).all() for flip in result.interactions)

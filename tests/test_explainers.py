@@ -135,3 +135,20 @@ def test_a_plugin_family_needs_only_flips(dfest, write):
 def test_list_shows_names_and_options(dfest):
     printed = dfest("list").stdout
     assert all(word in printed for word in (*EXPLAINERS, "basins", "astar_budget", "forest"))
+
+
+def test_a_class_in_a_package_beside_the_config(dfest, write):
+    write("sub/own_tools/__init__.py", "")
+    write(
+        "sub/own_tools/tilt.py",
+        "import numpy as np\nfrom dfest_cli.core import Explanation\n"
+        "class Tilt:\n"
+        "    def __init__(self, sign=1, limit: float = np.inf, base: np.ndarray = np.ones(4)):\n"
+        "        self.weights = sign * np.minimum(base, limit)\n"
+        "    def __call__(self, problem, rng):\n"
+        "        return Explanation.from_weights(self.weights)\n",
+    )
+    text = "{dims: 4, seeds: 1, explainers: {t: {use: 'own_tools.tilt:Tilt', sign: [1, -1]}}}"
+    dfest("run", write("sub/c.yaml", text), "--jobs", 2, "--out", "out")
+    assert trials().sign.tolist() == [1, -1]
+    assert trials().ranking_loss.nunique() == 2

@@ -4,6 +4,7 @@ import io
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dfest_cli.analysis.config import Job
@@ -17,7 +18,7 @@ from dfest_cli.tabular.cells import refuse_numbers_read_as_text
 from dfest_cli.tabular.model import Classifier
 from dfest_cli.tabular.model_file import ModelFile
 from dfest_cli.tabular.prepare import prepare
-from dfest_cli.tabular.settings import position_of
+from dfest_cli.tabular.settings import position_of, positions_of
 from dfest_cli.tabular.table_file import EXACT_FLOATS, read_table
 
 
@@ -70,7 +71,7 @@ def _data(place: str, job: Job, classifier: Classifier, source: Source) -> pd.Da
         header = f"If the header was misread in {path}, give --header-line or --sep."
         raise UserError(f"{error} {header}") from None
     refuse_numbers_read_as_text(selected, job.text_columns, path)
-    own_names = [columns.column_named(table, name, source, "data") for name in features]
+    own_names = table.columns[np.array(positions_of(features, table.columns))]
     return as_fitted(table, own_names, classifier.model)
 
 

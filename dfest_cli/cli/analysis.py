@@ -24,6 +24,7 @@ ROWS_IN_FULL = 3
 FAULTS = (findings.FAILED, findings.UNSTABLE)
 
 
+@terminal.each_warning_once()
 def run_analysis(
     path: Path | None, flags: Mapping[str, Any], *, out: Path | None, jobs: int, fresh: bool
 ) -> None:

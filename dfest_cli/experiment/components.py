@@ -39,8 +39,7 @@ class Component:
     options: Mapping[str, Any] = field(hash=False)
 
     def load(self) -> Callable[..., Any]:
-        target = _target(self.reference, self.fingerprint)
-        accepted = _parameters(target)
+        target, accepted = _target(self.reference, self.fingerprint)
         options = {name: value for name, value in self.options.items() if name in accepted}
         is_class = isinstance(target, type)
         loaded: Callable[..., Any] = target(**options) if is_class else partial(target, **options)
@@ -118,12 +117,9 @@ def _short_name(reference: str) -> str:
 
 
 @cache
-def _target(reference: str, fingerprint: str) -> Any:
+def _target(reference: str, fingerprint: str) -> tuple[Any, frozenset[str]]:
+    """The function or class, and the names of its parameters."""
     if fingerprint and references.fingerprint(reference) != fingerprint:
         raise UserError(f"{reference} differs from the file that this run was planned with")
-    return references.load(reference)
-
-
-@cache
-def _parameters(target: Callable[..., Any]) -> frozenset[str]:
-    return frozenset(inspect.signature(target).parameters)
+    target = references.load(reference)
+    return target, frozenset(inspect.signature(target).parameters)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.search.steps import Result, Steps, relay
+from dfest_cli.search.uniform import Ways
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,9 @@ class Box:
             reached = (count - self.fraction) * self.step
             allowed[..., self.stepped] = np.where(reached * way > 0, reached, 0)
         return allowed
+
+    def ways(self) -> Ways:
+        return Ways(np.sign(self.lower).astype(np.int8), np.sign(self.upper).astype(np.int8))
 
     def confine(self, steps: Steps[Result]) -> Steps[Result]:
         """Run a search along clusters inside the box.

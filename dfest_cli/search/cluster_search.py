@@ -16,6 +16,7 @@ from dfest_cli.search.ranking import Ranking
 from dfest_cli.search.rays import EXACT, Rays, first_flips, race
 from dfest_cli.search.steps import Steps, together
 
+ANY_WAY = uniform.Ways()
 PRECURSORS = 16
 FIRST_LANES = 2
 LANES = 4  # descents in one wave of restarts
@@ -38,11 +39,12 @@ class ClusterSearch:
     precursors: int = PRECURSORS
     astar_budget: int | None = None
     enter_phase: Callable[[str], None] = lambda name: None
+    ways: uniform.Ways = ANY_WAY
 
     def __post_init__(self) -> None:
         self.ranking = Ranking(self.n_features, self.max_radius)
         self._listing = Listing(self.ranking, self.astar_budget or np.inf, self.rng)
-        self._optima = Optima(self.n_features, self.max_radius, self.rng)
+        self._optima = Optima(self.n_features, self.max_radius, self.ways, self.rng)
         self._passed: set[int] = set()
         # A marginal feature changes a dense cluster's distance by about 1 part in d^2.
         self._tolerance = min(5e-3, 1 / (4 * self.n_features**2))
@@ -108,7 +110,7 @@ class ClusterSearch:
         for batch in batches(count, self.n_features, 2**24):
             per_lane = -(-len(range(count)[batch]) // FIRST_LANES)
             entrants = uniform.random_signs((FIRST_LANES, per_lane, self.n_features), self.rng)
-            starts += (yield from race(entrants, radii, heats=1))[0]
+            starts += (yield from race(self.ways.allow(entrants), radii, heats=1))[0]
         return starts[np.argsort(starts.high, kind="stable")[:FIRST_LANES]]
 
     def _restarts(self, wave: int, idle: int) -> Steps[Rays]:
@@ -137,12 +139,12 @@ class ClusterSearch:
     def _nearby_starts(self) -> Steps[Rays]:
         """Where optima are many, good ones tend to share features with other good ones."""
         centres = self.rng.choice(self.ranking.top(3 * self.top_k), FIRST_LANES)
-        entrants = uniform.around(self.ranking.rays.clusters[centres], 8, self.rng)
+        entrants = self.ways.allow(uniform.around(self.ranking.rays.clusters[centres], 8, self.rng))
         return (yield from race(entrants, self._beyond_bar(FIRST_LANES, 1.5, 3), heats=2))[0]
 
     def _lucky_starts(self, count: int) -> Steps[Rays]:
         """With few features, basins crowd out dense starts, but blind draws can land in the top."""
-        drawn = self.rng.integers(-1, 2, (count, self.n_features), dtype=np.int8)
+        drawn = self.ways.allow(self.rng.integers(-1, 2, (count, self.n_features), dtype=np.int8))
         known = set(self.ranking.keys)
         unseen = {key: i for i, key in enumerate(keys(drawn)) if key not in known}
         drawn = drawn[list(unseen.values())]

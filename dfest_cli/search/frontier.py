@@ -35,7 +35,7 @@ class Frontier:
         better = ((distances < self._distances[sizes]) & (sizes > 0)).nonzero()[0]
         for flip in better[np.argsort(-distances[better])]:
             if distances[flip] <= self.max_radius:
-                self._best[int(sizes[flip])] = flips[flip]
+                self._best[int(sizes[flip])] = flips[flip].copy()  # not a view of the batch
                 self._distances[sizes[flip]] = distances[flip]
 
     @property

@@ -12,7 +12,7 @@ from dfest_cli.core.clusters import directions, sizes
 from dfest_cli.search.moves import Moves
 from dfest_cli.search.rays import Rays, measure, probe_at
 from dfest_cli.search.steps import Steps, together
-from dfest_cli.search.uniform import random_signs
+from dfest_cli.search.uniform import Ways, random_signs
 
 SAME_BASIN = 0.85  # the cosine above which two optima count as one
 SKETCH_TOLERANCE = 0.08
@@ -22,9 +22,12 @@ ROUNDS = 4
 
 
 class Optima:
-    def __init__(self, n_features: int, max_radius: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, n_features: int, max_radius: float, ways: Ways, rng: np.random.Generator
+    ) -> None:
         self.clusters = np.empty((0, n_features), dtype=np.int8)
         self._max_radius = max_radius
+        self._ways = ways
         self._rng = rng
         # A dense cluster c is predicted at min over optima of (level - slope . c).
         self._levels: Floats = np.empty(0)
@@ -51,7 +54,8 @@ class Optima:
         for level, slopes in sketches:
             self._levels = np.append(self._levels, level)
             self._slopes = np.concatenate([self._slopes, slopes[None]])
-        starts = self._aimed(count)
+        starts = self._ways.allow(self._aimed(count))
+        starts = starts[starts.any(axis=1)]
         predicted = (self._levels - starts @ self._slopes.T).min(axis=1)
         rays = Rays.flipping_at(starts, np.minimum(SURPRISE * predicted, self._max_radius))
         rays = rays[(yield from probe_at(rays.clusters, rays.high))]
@@ -60,7 +64,9 @@ class Optima:
     def _sketch(self, cluster: Clusters, distance: float) -> Steps[tuple[float, Floats]]:
         members = np.flatnonzero(cluster)
         drops = Moves(np.zeros_like(members), members, np.zeros_like(cluster[members]))
-        dense = np.where(cluster == 0, random_signs(cluster.shape, self._rng), cluster)
+        dense = self._ways.allow(
+            np.where(cluster == 0, random_signs(cluster.shape, self._rng), cluster)
+        )
         clusters = np.concatenate([dense[None], drops.applied_to(cluster[None])])
         flips = sizes(clusters) > 0
         flips[flips] = yield from probe_at(clusters[flips], self._max_radius)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.arrays import Floats, batches, lengths
 from dfest_cli.core.clusters import axes
 from dfest_cli.search import nearest, uniform
 from dfest_cli.search.cluster_search import ClusterSearch
@@ -34,7 +34,8 @@ def search_row(
 ) -> Steps[RowFlips]:
     """The parts run side by side, as calls cost more than rows."""
     box, d = frontier.box, frontier.n_features
-    search = ClusterSearch(d, top_k, frontier.max_radius, rng)
+    background = box.project(background)
+    search = ClusterSearch(d, top_k, frontier.max_radius, rng, ways=box.ways())
     longer = budget.left * _longer_listing(d, top_k) / usual_budget(d, top_k)
     usual = budget.left - longer
     for_clusters = Budget(CLUSTERS * usual + longer)
@@ -50,7 +51,7 @@ def search_row(
     _, alone, rows = yield from together(
         on_clusters(search.begin(background)),
         budget.spend(_singles(frontier), SINGLES * usual),
-        budget.spend(uniform.other_side(box.project(background), 4), DATA * usual),
+        budget.spend(uniform.other_side(background, 4), DATA * usual),
     )
     frontier.offer(rows)
     finishing = on_clusters(search.finish())
@@ -82,11 +83,12 @@ def _singles(frontier: Frontier) -> Steps[Floats]:
     radii = room[room > 0, None] * _AXIS_RADII
     rays = yield from box.confine(first_flips(axes(d)[room > 0], radii))
     yield from box.confine(measure(rays, 1e-4))
-    flips = box.project(rays.offsets())
-    frontier.offer(flips)
     alone = np.full((2, d), np.inf)
-    moves = flips.sum(axis=1)
-    alone[(moves < 0).astype(int), np.abs(flips).argmax(axis=1)] = np.abs(moves)
+    for batch in batches(len(rays), d):
+        flips = box.project(rays[batch].offsets())
+        frontier.offer(flips)
+        moves = flips.sum(axis=1)
+        alone[(moves < 0).astype(int), np.abs(flips).argmax(axis=1)] = np.abs(moves)
     return alone
 
 

@@ -3,34 +3,56 @@
 Turning suits smooth boundaries and pulling back suits trees. Both are tried on every model.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, lengths
+from dfest_cli.core.arrays import Floats, Indices, Mask, batches, lengths
 from dfest_cli.search.frontier import Frontier, changes
 from dfest_cli.search.steps import Steps
 
 TURN_STEP = 0.05  # of the distance: how far one feature is moved to feel the slope
 STEEPEST = 1.5  # the largest slope measured, as a multiple of that along the flip itself
 
+# Numbered paths through the offsets: for n of them and (n, m) shares of the way, (n, m, d) points.
+# There may be a path for each feature, so their points are built only a batch at a time.
+Paths = Callable[[Indices, Floats], Floats]
+
+
+def try_paths(frontier: Frontier, paths: Paths, which: Indices, shares: Floats) -> Steps[Mask]:
+    shares = np.broadcast_to(shares, (len(which), shares.shape[-1]))
+    flipped = np.zeros(shares.shape, dtype=bool)
+    for batch in batches(len(which), shares.shape[1] * frontier.n_features):
+        flipped[batch] = yield from frontier.ask(paths(which[batch], shares[batch]))
+    return flipped
+
 
 def bisect(
-    frontier: Frontier, starts: Floats, spans: Floats, rounds: int, probes: int = 3
+    frontier: Frontier, paths: Paths, which: Indices, rounds: int, probes: int = 3, end: float = 1
 ) -> Steps[Floats]:
-    """For segments that flip at their far end, the least share of each span seen to flip."""
-    low, high = np.zeros(len(starts)), np.ones(len(starts))
-    places = np.arange(1, probes + 2) / (probes + 1)
-    for _ in range(rounds if len(starts) else 0):
-        shares = low[:, None] + (high - low)[:, None] * places
-        flipped = yield from frontier.ask(starts[:, None] + shares[:, :-1, None] * spans[:, None])
-        first = np.where(flipped.any(axis=1), flipped.argmax(axis=1), probes)
-        reached = np.where(first < probes, shares[np.arange(len(first)), first], high)
-        low, high = reached - (high - low) / (probes + 1), reached
+    """For paths that flip at the share `end`, the least share of each that is seen to flip."""
+    high, width = np.full(len(which), float(end)), float(end)
+    for _ in range(rounds):
+        width /= probes + 1
+        shares = high[:, None] - width * np.arange(probes, 0, -1)
+        flipped = yield from try_paths(frontier, paths, which, shares)
+        high = np.where(flipped, shares, high[:, None]).min(axis=1)
     return high
+
+
+def with_feature(offsets: Floats, features: Indices, values: Floats) -> Floats:
+    """Sets one feature on each of n paths to its (n, m) values. `offsets` is changed in place."""
+    offsets[np.arange(len(features)), :, features] = values
+    return offsets
 
 
 def shrink(frontier: Frontier, flips: Floats, rounds: int, probes: int = 3) -> Steps[Floats]:
     """Draw each flip straight in toward the point."""
-    shares = yield from bisect(frontier, np.zeros_like(flips), flips, rounds, probes)
+
+    def inward(which: Indices, shares: Floats) -> Floats:
+        return flips[which, None] * shares[:, :, None]
+
+    shares = yield from bisect(frontier, inward, np.arange(len(flips)), rounds, probes)
     return frontier.box.project(flips * shares[:, None])
 
 
@@ -40,30 +62,50 @@ def pull_back(frontier: Frontier, flips: Floats, passes: int, least: float) -> S
     A pass finds how far each can go alone, if at least by the share `least`. It then applies
     the gains together, best first, and keeps the longest run of them that still flips.
     """
-    flips = flips.copy()
     flip, feature = flips.nonzero()
-    for _ in range(passes):
-        spans = _only(flips[flip], feature)
-        rest = flips[flip] - spans
-        tried = np.stack([rest, rest + (1 - least) * spans], axis=1)
-        dropped, gives = (yield from frontier.ask(tried)).T
-        shares = np.where(dropped, 0.0, 1.0)
-        partly = gives & ~dropped
-        narrowed = yield from bisect(frontier, rest[partly], (1 - least) * spans[partly], rounds=2)
-        shares[partly] = (1 - least) * narrowed
 
+    def alone(which: Indices, shares: Floats) -> Floats:
+        points = np.repeat(flips[flip[which], None], shares.shape[1], axis=1)
+        return with_feature(points, feature[which], values[which, None] * shares)
+
+    for _ in range(passes):
         values = flips[flip, feature]
+        tried = yield from try_paths(
+            frontier, alone, np.arange(len(flip)), np.array([0, 1 - least])
+        )
+        shares = np.where(tried[:, 0], 0.0, 1.0)
+        partly = np.flatnonzero(tried[:, 1] & ~tried[:, 0])
+        shares[partly] = yield from bisect(frontier, alone, partly, rounds=2, end=1 - least)
+
         order = np.lexsort((-(values**2) * (1 - shares**2), flip))
         order = order[shares[order] < 1]
         if not len(order):
             break
-        flip, feature, values = flip[order], feature[order], (values * shares)[order]
-        runs = _runs(flips, flip, feature, values)
-        holds = yield from frontier.ask(runs)
-        flips[flip[holds]] = frontier.box.project(runs[holds])  # the last, so the longest, stays
+        flip, feature = flip[order], feature[order]
+        flips = yield from _longest_runs(frontier, flips, flip, feature, (values * shares)[order])
         moving = flips[flip, feature] != 0
         flip, feature = flip[moving], feature[moving]
     return flips
+
+
+def _longest_runs(
+    frontier: Frontier, flips: Floats, flip: Indices, feature: Indices, values: Floats
+) -> Steps[Floats]:
+    """Run n makes change n and all earlier changes to the same flip."""
+    numbers = np.arange(len(flip))
+    place = np.full(flips.shape, len(flip))
+    place[flip, feature] = numbers
+    pulled = flips.copy()
+    pulled[flip, feature] = values
+
+    def run(which: Indices, _: Floats) -> Floats:
+        own = flip[which]
+        return np.where(place[own] <= which[:, None], pulled[own], flips[own])[:, None]
+
+    holds = (yield from try_paths(frontier, run, numbers, np.ones(1)))[:, 0]
+    last = np.full(len(flips), -1)
+    np.maximum.at(last, flip[holds], numbers[holds])
+    return frontier.box.project(np.where(place <= last[:, None], pulled, flips))
 
 
 def slopes(frontier: Frontier, flip: Floats) -> Steps[Floats]:
@@ -83,10 +125,15 @@ def slopes(frontier: Frontier, flip: Floats) -> Steps[Floats]:
     normal = np.zeros(len(flip))
     if not slack.any():
         return normal
+    outward = STEEPEST * slack / lengths(slack)
+
+    def nudged(features: Indices, shares: Floats) -> Floats:
+        give = np.abs(nudges[features, None]) * (2 * shares - 1)
+        own = (flip + nudges)[features, None] + give * outward[features, None]
+        return with_feature(flip + give[:, :, None] * outward, features, own)
+
     felt = nudges.nonzero()[0]
-    give = STEEPEST * np.abs(nudges[felt, None]) * slack / lengths(slack)
-    nudged = flip + _only(np.tile(nudges, (len(felt), 1)), felt)
-    shares = yield from bisect(frontier, nudged - give, 2 * give, rounds=5, probes=2)
+    shares = yield from bisect(frontier, nudged, felt, rounds=5, probes=2)
     normal[felt] = (1 - 2 * (shares - 0.5 / 3**5)) * np.sign(nudges[felt])
     return normal
 
@@ -117,17 +164,3 @@ def stretched(frontier: Frontier, aims: Floats, radii: Floats) -> Floats:
         reached = lengths(np.clip(aims, frontier.box.lower, frontier.box.upper))
         aims = aims * (radii / np.where(reached > 0, reached, radii))[:, None]
     return aims
-
-
-def _only(offsets: Floats, features: Indices) -> Floats:
-    """Each offset with all but one feature set to zero."""
-    return np.where(np.arange(offsets.shape[1]) == features[:, None], offsets, 0)
-
-
-def _runs(flips: Floats, flip: Indices, feature: Indices, values: Floats) -> Floats:
-    """Line n applies change n and all earlier changes to the same flip."""
-    place = np.full(flips.shape, len(flip))
-    place[flip, feature] = np.arange(len(flip))
-    pulled = flips.copy()
-    pulled[flip, feature] = values
-    return np.where(place[flip] <= np.arange(len(flip))[:, None], pulled[flip], flips[flip])

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, lengths
-from dfest_cli.core.clusters import axes
+from dfest_cli.core.arrays import Floats, Indices, lengths
 from dfest_cli.search.frontier import Frontier, changes
 from dfest_cli.search.steps import Steps
-from dfest_cli.search.tightening import bisect, stretched
+from dfest_cli.search.tightening import bisect, stretched, try_paths, with_feature
 
 MARGIN = 0.12  # a guess lies up to this far past the distance to beat; pulling back gains more
 
@@ -16,11 +15,18 @@ def strengths(frontier: Frontier, flip: Floats) -> Steps[Floats]:
 
     The flip must not be tightened: from a tree's corner, all thresholds are lost at once.
     """
-    moves = axes(frontier.n_features)
-    starts, rest = moves * _far(frontier), np.where(moves == 0, flip, 0)
-    helps = yield from frontier.ask(starts + 0.95 * rest)
-    replaced = np.zeros(len(moves))
-    replaced[helps] = 1 - (yield from bisect(frontier, starts[helps], rest[helps], rounds=2))
+    d, far = frontier.n_features, _far(frontier)
+
+    def helped(moves: Indices, shares: Floats) -> Floats:
+        return with_feature(
+            flip * shares[:, :, None], moves % d, np.where(moves < d, far, -far)[:, None]
+        )
+
+    helps = np.flatnonzero(
+        (yield from try_paths(frontier, helped, np.arange(2 * d), np.array([0.95])))
+    )
+    replaced = np.zeros(2 * d)
+    replaced[helps] = 1 - (yield from bisect(frontier, helped, helps, rounds=2, end=0.95))
     return replaced
 
 

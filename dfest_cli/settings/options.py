@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from itertools import product
-from math import prod
+from math import isfinite, prod
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -43,7 +43,17 @@ def variants(model: type[BaseModel], given: Any, source: Source, key: Key) -> li
         raise source.error(key, f"its options make over {limits.TRIALS:,} trials. Split the run")
     combinations = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
     checked = (validate(model, each, source, key) for each in combinations)
-    return list({repr(each): each.model_dump(mode="json") for each in checked}.values())
+    return list({repr(options): options for options in map(_plain, checked)}.values())
+
+
+def _plain(options: BaseModel) -> dict[str, Any]:
+    """As JSON holds them. A default that it cannot hold is left for the function to supply."""
+    simple = {
+        name
+        for name, value in options
+        if isinstance(value, int | str | None) or (isinstance(value, float) and isfinite(value))
+    }
+    return options.model_dump(mode="json", include=simple | options.model_fields_set)
 
 
 def _choices(value: Any, kinds: set[Any]) -> list[Any]:

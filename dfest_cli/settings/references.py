@@ -22,7 +22,9 @@ def anchor(reference: str, folder: Path) -> str:
             f"'{reference}' is no reference. Write file.py:name or package.module:name."
         )
     if not place.endswith(".py"):
-        return reference
+        top = folder / place.partition(".")[0]
+        is_beside = (top / "__init__.py").is_file() or top.with_suffix(".py").is_file()
+        return f"{folder.resolve() / place}:{name}" if is_beside else reference
     path = (folder / Path(place).expanduser()).resolve()
     if not path.is_file():
         raise UserError(f"there is no file {path}. Correct the path.")
@@ -48,8 +50,8 @@ def load(reference: str) -> Any:
 def fingerprint(reference: str) -> str:
     """A hash of the referenced code, and of the user's own files that it imports."""
     place, _, name = reference.rpartition(":")
-    path = Path(place if place.endswith(".py") else import_module(place).__file__ or "")
-    depth = 0 if place.endswith(".py") else place.count(".") + (path.stem == "__init__")
+    path = Path(place if place.endswith(".py") else _module(reference).__file__ or "")
+    depth = 0 if place.endswith(".py") else Path(place).name.count(".") + (path.stem == "__init__")
     digest = hashlib.sha256(name.encode())
     for file in sorted(_imported_files(path, path.parents[depth], set())):
         digest.update(file.read_bytes())
@@ -57,10 +59,12 @@ def fingerprint(reference: str) -> str:
 
 
 def _module(reference: str) -> ModuleType:
-    place = reference.rpartition(":")[0]
-    if not place.endswith(".py"):
-        return import_module(place)
-    return _run_file(Path(place), fingerprint(f"{place}:"))
+    place = Path(reference.rpartition(":")[0])
+    if place.is_absolute() and str(place.parent) not in sys.path:
+        sys.path.append(str(place.parent))  # as for a script, its neighbours can be imported
+    if place.suffix == ".py":
+        return _run_file(place, fingerprint(f"{place}:"))
+    return import_module(place.name)
 
 
 @cache
@@ -70,8 +74,6 @@ def _run_file(path: Path, version: str) -> ModuleType:
     if spec is None:
         raise ImportError(path)
     module = sys.modules[spec.name] = module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # as for a script, its neighbours can be imported
     # Compiled from source: cached bytecode misses an edit of equal length within a second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module

@@ -11,7 +11,11 @@ from dfest_cli.settings.source import Key, Source, fold
 
 class Settings(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, protected_namespaces=()
+        frozen=True,
+        extra="forbid",
+        arbitrary_types_allowed=True,
+        defer_build=True,
+        protected_namespaces=(),
     )
 
 

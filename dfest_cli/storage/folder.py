@@ -54,9 +54,8 @@ class Folder:
         earlier = folder.manifest
         same = earlier["origin"] == origin or set(earlier["planned"]) <= set(planned)
         if earlier["kind"] != kind or not same:
-            owner = Path(earlier["origin"]).name
             raise UserError(
-                f"{path} holds the results of another run ({owner}). "
+                f"{path} holds the results of another run ({earlier['origin']}). "
                 "Choose another folder with --out."
             )
         folder._refuse_strangers([*outputs] if (path / MANIFEST).exists() else [JOURNAL, *outputs])

@@ -9,7 +9,7 @@ from dfest_cli import limits
 from dfest_cli.errors import shortlist, suggest
 from dfest_cli.settings.source import Source
 from dfest_cli.tabular.model import Classifier
-from dfest_cli.tabular.settings import ExplainSettings, position_of
+from dfest_cli.tabular.settings import ExplainSettings, position_of, positions_of
 
 
 def as_frame(rows: Any, names: list[Any] | None, source: Source, key: str) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def is_named(rows: Any) -> bool:
 
 
 def column_named(frame: pd.DataFrame, name: Any, source: Source, key: str) -> Any:
-    position = position_of(name, list(frame.columns))
+    position = position_of(name, frame.columns)
     if position is None:
         raise source.error((key,), f"there is no column '{name}'. {suggest(name, frame.columns)}")
     return frame.columns[position]
@@ -80,7 +80,7 @@ def select(frame: pd.DataFrame, names: list[Any], source: Source, key: str) -> p
     columns = list(frame.columns)
     if columns == names and frame.columns.is_unique:
         return frame
-    positions = [position_of(name, columns) for name in names]
+    positions = positions_of(names, columns)
     if missing := [name for name, at in zip(names, positions, strict=True) if at is None]:
         spare = [name for at, name in enumerate(columns) if at not in positions]
         raise source.error(

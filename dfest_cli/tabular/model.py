@@ -116,7 +116,9 @@ class Classifier:
     def _call(self, method: str, frame: pd.DataFrame) -> Any:
         model = self.model
         function = getattr(model, method, None) or getattr(model, "predict", model)
-        with warnings.catch_warnings(), redirect_stdout(sys.stderr):  # piped output stays clean
+        # A file's model serves the command line, whose piped output must stay clean.
+        prints_to = sys.stderr if isinstance(self.given, ModelFile) else sys.stdout
+        with warnings.catch_warnings(), redirect_stdout(prints_to):
             # LightGBM's made-up names set this off on every call.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             return function(frame if self.takes_frames else frame.to_numpy(copy=True))

@@ -44,7 +44,7 @@ def prepare(
         raise source.error(("data",), "it has no rows")
     names = columns.feature_names(classifier, rows if data is None else data, settings, source)
 
-    id_at = None if settings.id_column is None else position_of(settings.id_column, list(rows))
+    id_at = position_of(settings.id_column, rows.columns)
     ids = [None] * len(rows) if id_at is None else rows.iloc[:, id_at].tolist()
     data = None if data is None else columns.select(data, names, source, "data")
     rows = columns.select(rows, names, source, "rows").reset_index(drop=True)
@@ -52,7 +52,7 @@ def prepare(
 
     features = [
         Feature(name, "ID")
-        if settings.id_column is not None and position_of(settings.id_column, [name]) is not None
+        if position_of(settings.id_column, [name]) is not None
         else describe_feature(
             rows[name], None if data is None else data[name], rules, bool(settings.bounds), source
         )

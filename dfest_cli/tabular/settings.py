@@ -1,6 +1,6 @@
 """The settings of `explain`, the same from Python, YAML and the command line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -59,13 +59,11 @@ class ExplainSettings(Settings):
         """One for each feature, with `scale` merged in."""
         given: list[dict[str, Any]] = [{} for _ in features]
         keys: list[Key] = [("scale", str(feature)) for feature in features]
-        for position, (_, scale) in _by_feature(
+        for position, _, scale in _by_feature(
             self._scales(features, source), features, source, "scale"
-        ).items():
+        ):
             given[position]["scale"] = scale
-        for position, (name, rules) in _by_feature(
-            self.constraints, features, source, "constraints"
-        ).items():
+        for position, name, rules in _by_feature(self.constraints, features, source, "constraints"):
             keys[position] = ("constraints", str(name))
             if isinstance(rules, str) and _word(rules) in ("fixed", "whole", "up", "down"):
                 word = _word(rules)
@@ -89,26 +87,29 @@ class ExplainSettings(Settings):
         return dict(zip(features, self.scale, strict=True))
 
 
-def position_of(name: Any, columns: Sequence[Any]) -> int | None:
-    """Where a column is: by its exact name, or else whatever the case and spacing."""
-    for same in (lambda each: each == name, lambda each: fold(each) == fold(name)):
-        if len(matches := [i for i, each in enumerate(columns) if same(each)]) == 1:
-            return matches[0]
-    return None
+def positions_of(names: Iterable[Any], columns: Iterable[Any]) -> list[int | None]:
+    """Where each name is, if just once: as it is spelt, or else whatever the case and spacing."""
+    exact: dict[Any, int | None] = {}
+    loose: dict[Any, int | None] = {}
+    for position, column in enumerate(columns):
+        for index, key in ((exact, column), (loose, fold(column))):
+            index[key] = None if key in index else position
+    return [exact[name] if name in exact else loose.get(fold(name)) for name in names]
+
+
+def position_of(name: Any, columns: Iterable[Any]) -> int | None:
+    return None if name is None else positions_of([name], columns)[0]
 
 
 def _by_feature(
     given: Any, features: Sequence[Any], source: Source, key: str
-) -> dict[int, tuple[Any, Any]]:
+) -> Iterator[tuple[int, Any, Any]]:
+    """(position, name as given, value) for each entry of a mapping by feature."""
     if given is None:
-        return {}
+        return
     if not hasattr(given, "items"):
         raise source.error((key,), "expected `feature: setting` pairs")
-    exact = {feature: position for position, feature in enumerate(features)}
-    found = {}
-    for name, value in given.items():
-        position = exact[name] if name in exact else position_of(name, features)
-        if position is None:
+    for at, (name, value) in zip(positions_of(given.keys(), features), given.items(), strict=True):
+        if at is None:
             raise source.error((key, str(name)), f"no such feature. {suggest(name, features)}")
-        found[position] = name, value
-    return found
+        yield at, name, value
