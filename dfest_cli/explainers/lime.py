@@ -1,20 +1,16 @@
 """LIME at its best."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import Field
 
 from dfest_cli.core import Explanation, Problem
-from dfest_cli.explainers.peers import sample_count, sampling_scale, two_classes
-from dfest_cli.settings.values import Queries
+from dfest_cli.explainers.peers import Samples, sample_count, sampling_scale, two_classes
 
 
 def explain(
     problem: Problem,
     rng: np.random.Generator,
     *,
-    samples: Annotated[Queries, Field(description="perturbed rows")] = 5000,
+    samples: Samples = 5000,
 ) -> Explanation:
     """LIME, undiscretised and centred on the point, at a scale where it sees both labels."""
     from lime.lime_tabular import LimeTabularExplainer

@@ -1,13 +1,9 @@
 """LIME as the paper runs it."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import Field
 
 from dfest_cli.core import Explanation, Problem
-from dfest_cli.explainers.peers import sample_count, two_classes
-from dfest_cli.settings.values import Queries
+from dfest_cli.explainers.peers import Samples, sample_count, two_classes
 
 BACKGROUND_ROWS = 10_000  # they only set the quartiles
 
@@ -16,7 +12,7 @@ def explain(
     problem: Problem,
     rng: np.random.Generator,
     *,
-    samples: Annotated[Queries, Field(description="perturbed rows")] = 5000,
+    samples: Samples = 5000,
 ) -> Explanation:
     """The paper's baseline: LIME's defaults on labels, each top feature a cluster of its own."""
     from lime.lime_tabular import LimeTabularExplainer

@@ -5,14 +5,20 @@ import random
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from dfest_cli.core import CannotRun, Explanation, Problem
 from dfest_cli.core.arrays import Floats
 from dfest_cli.search.rays import measure, race
 from dfest_cli.search.steps import Steps, drive
 from dfest_cli.search.uniform import ladder, other_side, random_signs
+from dfest_cli.settings.values import Queries, Whole
+
+Samples = Annotated[Queries, Field(description="perturbed rows")]
+References = Annotated[Whole, Field(ge=1, le=100, description="flipped points to compare")]
 
 MOST_SAMPLE_CELLS = 25_000_000  # the libraries keep several copies: about 1.5 GB
 SETUP_SHARE = 0.2  # of a budget, for finding the other label

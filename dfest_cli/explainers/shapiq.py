@@ -7,8 +7,8 @@ from pydantic import Field
 
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Floats
-from dfest_cli.explainers.peers import refuse_above, shapley_direction
-from dfest_cli.settings.values import Queries, Whole
+from dfest_cli.explainers.peers import References, refuse_above, shapley_direction
+from dfest_cli.settings.values import Queries
 
 
 def explain(
@@ -18,7 +18,7 @@ def explain(
     samples: Annotated[
         Queries | None, Field(description="coalitions a reference; by default d^2 + 2048")
     ] = None,
-    references: Annotated[Whole, Field(ge=1, le=100, description="flipped points to compare")] = 4,
+    references: References = 4,
 ) -> Explanation:
     """Pairwise k-SII by KernelSHAP-IQ. A feature gets its own value and half of each pair's."""
     from shapiq import KernelSHAPIQ

@@ -31,7 +31,6 @@ class Listing:
         Expanding `spare` runners-up as well reaches clusters that lie across a shallow valley.
         """
         ranking = self.ranking
-        n_features = ranking.rays.clusters.shape[1]
         while True:
             yield from ranking.settle(k + spare, tolerance)
             bar = ranking.bar(k)
@@ -42,7 +41,7 @@ class Listing:
                 return
             # At first nearly every neighbour flips, and those of one cluster will lower the bar.
             count = int(min(self.budget, len(waiting) if self.expanded else 1))
-            batch = next(batches(count, 2 * n_features**2, NEIGHBOUR_CELLS))
+            batch = next(batches(count, 2 * ranking.n_features**2, NEIGHBOUR_CELLS))
             yield from self._expand(np.array(waiting[:count][batch]), bar)
 
     def scan(self, count: int, n_radii: int, outermost: float) -> Steps[None]:

@@ -12,6 +12,7 @@ class Ranking:
     def __init__(self, n_features: int, max_radius: float) -> None:
         self.rays = Rays.flipping_at(np.empty((0, n_features), dtype=np.int8), 0)
         self.keys: list[int] = []
+        self.n_features = n_features
         self.max_radius = max_radius
 
     def add(self, rays: Rays) -> None:

@@ -9,18 +9,15 @@ from dfest_cli import findings
 from dfest_cli.core.arrays import Floats, Mask, lengths
 from dfest_cli.core.labels import Labels
 from dfest_cli.findings import Flip, RowResult
-from dfest_cli.search.frontier import Frontier, changes
+from dfest_cli.search.frontier import Frontier
 from dfest_cli.search.row_search import RowFlips, search_row, usual_budget
 from dfest_cli.search.steps import Asking, Budget, relay
+from dfest_cli.tabular.confirmation import confirm
 from dfest_cli.tabular.model import is_named
 from dfest_cli.tabular.row_space import RowSpace
 from dfest_cli.tabular.settings import ExplainSettings
 
 REPEATS = 8  # of the row itself, to catch a model that answers at random
-# How far rounding may move a flip, as a share of its distance: first coarsely, and if the flip
-# is then lost, more finely. Interactions lie close together, so they are rounded finely.
-ROUNDING = (3e-3, 1e-5, 0)
-FINE_ROUNDING = 1e-3  # of the above
 
 
 @dataclass
@@ -88,7 +85,14 @@ class RowTask:
         offsets = np.concatenate([found.nearest, found.simplest, found.interactions])
         place = np.arange(len(offsets))
         is_interaction = place > len(found.simplest)
-        flips = yield from self._confirmed(offsets, (place > 0) & ~is_interaction, is_interaction)
+        flips = yield from confirm(
+            self.space,
+            offsets,
+            minimal=(place > 0) & ~is_interaction,
+            fine=is_interaction,
+            flips=self.flips,
+            budget=self.budget,
+        )
         made = {at: self._flip(values, label, found.alone) for at, (values, label) in flips.items()}
         if not made:
             reason = "its flips did not hold when asked again. Fix the model's seed"
@@ -107,48 +111,6 @@ class RowTask:
             simplest=simplest,
             interactions=sorted(interactions, key=lambda flip: flip.distance),
         )
-
-    def _confirmed(
-        self, offsets: Floats, minimal: Mask, fine: Mask
-    ) -> Asking[dict[int, tuple[Floats, Any]]]:
-        """Round the flips, and ask about exactly those values. Returns the ones that hold.
-
-        A `minimal` flip must also be lost when any one of its changes is undone. If it is not,
-        that simpler flip takes its place.
-        """
-        space = self.space
-        sizes = lengths(offsets) / np.sqrt(changes(offsets)) * np.where(fine, FINE_ROUNDING, 1)
-        versions = [
-            space.rounded(offsets, sizes * r) if r else space.values(offsets) for r in ROUNDING
-        ]
-        waiting = {at: [version[at] for version in versions] for at in range(len(offsets))}
-        confirmed = {}
-        while waiting:
-            asked = {}
-            for at, (values, *_) in waiting.items():
-                moved = np.flatnonzero((values != space.origin) & minimal[at])
-                tried = np.tile(values, (2 + len(moved), 1))  # twice, then with each change undone
-                tried[2 + np.arange(len(moved)), moved] = space.origin[moved]
-                if len(tried) <= self.budget.left:
-                    self.budget.left -= len(tried)
-                    asked[at] = tried
-            if not asked:
-                break
-            answers = yield np.concatenate(list(asked.values()))
-            ends = np.cumsum([len(tried) for tried in asked.values()])
-            following = {}
-            for (at, tried), labels in zip(
-                asked.items(), np.split(answers, ends[:-1]), strict=True
-            ):
-                flipped = self.flips(labels) & (tried != space.origin).any(axis=1)
-                if flipped[2:].any():
-                    following[at] = [tried[2 + flipped[2:].argmax()]]
-                elif flipped[:2].all():
-                    confirmed[at] = tried[0], labels[0]
-                elif waiting[at][1:]:
-                    following[at] = waiting[at][1:]
-            waiting = following
-        return dict(sorted(confirmed.items()))
 
     def _flip(self, values: Floats, label: Any, alone: Floats) -> Flip:
         space = self.space
