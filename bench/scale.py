@@ -27,6 +27,11 @@ import sys, numpy, dfest_cli
 w = numpy.random.default_rng(1).normal(size=int(sys.argv[1]))
 dfest_cli.find_interactions(lambda x: x @ w > 1, 0 * w, scale=1, top_k=int(sys.argv[2]))
 """
+WIDE = """
+import sys, numpy, dfest_cli
+rows = numpy.random.default_rng(1).normal(size=(300, int(sys.argv[1])))
+dfest_cli.explain(lambda x: x @ rows[1] > 0, rows[0], data=rows)
+"""
 EXPLAIN = """
 import sys, joblib, pandas, dfest_cli
 table = pandas.read_csv("10000.csv")
@@ -84,6 +89,7 @@ def _growth(folder: Path) -> Table:
         "explain: rows in the table": (100_000, lambda n: explain(n, 1)),
         "explain: rows explained": (500, lambda n: explain(10_000, n)),
         "its resume ": (500, lambda n: explain(10_000, n)),
+        "explain in Python: features": (410, lambda n: python("-c", WIDE, n)),
         "explain in Python: rows": (50, lambda n: python("-c", EXPLAIN, n, folder=folder)),
         "explain at 50 ms a call: rows": (10, lambda n: explain(10_000, n, "slow.py:predict")),
     }

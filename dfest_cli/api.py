@@ -1,6 +1,6 @@
 """dfest from Python."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -87,6 +87,7 @@ def explain(
     data: Any = None,
     bounds: Literal["data"] | None = "data",
     constraints: Mapping[Any, Any] | None = None,
+    fixed: Sequence[Any] = (),
     scale: Any = None,
     id_column: Any = None,
     target_column: Any = None,
@@ -109,13 +110,14 @@ def explain(
         bounds: "data" keeps values within the data's range, and None lifts that.
         constraints: by feature name or position, any of `fixed`, `min`, `max`, `direction` ("up"
             or "down"), `whole` and `scale`, as in `{"age": {"direction": "up"}, "zip": "fixed"}`.
+        fixed: features that never change.
         scale: by name or in order, the move that counts as a distance of 1; by default six
             standard deviations in the data.
         id_column, target_column: columns that are no features.
         target_class: count only flips to this class.
         threshold, positive_class: decide by this class's probability, not by `predict`.
         max_changes: the largest flip in `simplest`; by default four more than the fewest found.
-        max_queries: a row's budget; by default 8,000, or 250 a feature if that is more.
+        max_queries: a row's budget, at least 100; by default the more of 8,000 and 250d.
         jobs: worker processes.
     """
     arguments = locals()

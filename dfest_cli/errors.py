@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
+from pathlib import Path
+from traceback import extract_tb
 
 
 class UserError(ValueError):
@@ -25,10 +27,13 @@ def shortlist(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(listed[:most]) + more
 
 
-def describe(error: BaseException) -> str:
-    """An exception from someone else's code, on one line."""
+def describe(error: BaseException, references: Iterable[str] = ()) -> str:
+    """An exception on one line, with its place if that is in a `file.py:name` of `references`."""
     text = " ".join(str(error).split())[:400]
-    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+    own = {reference.rpartition(":")[0] for reference in references}
+    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename in own]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return (text if isinstance(error, UserError) else f"{type(error).__name__}: {text}") + place
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

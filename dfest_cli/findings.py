@@ -41,12 +41,13 @@ class Flip:
     """A point at which the model gave `label`. `changes` lists every difference, largest first.
 
     `synergy` is its instability less the sum of its features' own, each moved the same way alone.
+    It is None where the budget was too small to measure those.
     """
 
     changes: tuple[Change, ...]
     distance: float
     label: Any
-    synergy: float
+    synergy: float | None
     origin: Any = field(repr=False)  # the row: a Series, or an array
 
     @property
@@ -109,21 +110,21 @@ class RowResult:
 
     def sections(self, most_interactions: int = 8) -> dict[str, list[str]]:
         def measures(flip: Flip) -> str:
-            synergy = f", synergy {flip.synergy:+.3g}" if len(flip.changes) > 1 else ""
+            synergy = f", synergy {flip.synergy:+.3g}" if flip.synergy else ""
             return f"(distance {flip.distance:.4g}{synergy})"
 
         def line(flip: Flip) -> str:
             return f"{self.sentence(flip)} {measures(flip)}"
 
         nearest = [line(self.nearest)] if self.nearest else []
-        if nearest and nearest[0] in map(line, self.simplest):
+        if self.nearest and self.simplest and _all_but_equal(self.nearest, self.simplest[-1]):
             nearest = ["the last of those"]
         ranked = _ranked(self.interactions[:most_interactions])
         by_reason: dict[str, list[str]] = {}
         for feature, reason in self.held.items():
             by_reason.setdefault(reason, []).append(display_name(feature))
         sections = {
-            "Simplest flips": list(map(line, self.simplest)),
+            "Simplest flips": list(map(line, self.simplest)) or [self.reason] * bool(nearest),
             "Nearest flip": nearest,
             "Top interactions": [f"{text} {measures(flip)}" for text, flip in ranked],
             "Held fixed": [f"{', '.join(names)} ({why})" for why, names in by_reason.items()],
@@ -186,6 +187,12 @@ class RowResult:
             simplest=list(map(flip, record["simplest"])),
             nearest=record["nearest"] and flip(record["nearest"]),
         )
+
+
+def _all_but_equal(nearest: Flip, simplest: Flip) -> bool:
+    """Whether they differ only in how they were rounded."""
+    same_moves = nearest.combination == simplest.combination
+    return same_moves and simplest.distance < nearest.distance * 1.005
 
 
 def _ranked(flips: Sequence[Flip]) -> list[tuple[str, Flip]]:

@@ -92,6 +92,7 @@ def test_flags_override_the_config_and_are_named_in_errors(dfest, write):
     assert len(lines.splitlines()) == 8
     assert "dims=4 seed=1 dfest-paper precursors=6" in lines
     assert "--precursors:" in dfest("sweep", config, "--precursors", "x", status=2).stderr
+    assert "ambiguous" in dfest("sweep", "--max-queries", "1,500", status=2).stderr
     unused = dfest("sweep", "--explainers", "random", "--astar-budget", 5, status=2)
     assert "--astar-budget: none of the explainers" in unused.stderr
 

@@ -210,3 +210,22 @@ def test_interactions_are_found_where_most_features_can_move_one_way_only():
     assert len(result.interactions) == 8
     assert np.flatnonzero(result.interactions[0].cluster).tolist() == [3, 11]
     assert all((flip.cluster >= 0).all() for flip in result.interactions)
+
+
+@pytest.mark.parametrize("budget", [100, 150, 200, 300, 500, 1000])
+def test_synergy_is_right_or_absent_at_any_budget(budget):
+    (result,) = explain(plane, np.zeros(6), scale=1.0, max_queries=budget)
+    assert result.queries <= budget
+    assert result.nearest.synergy is not None or budget < 300
+    for flip in flips_of(result):
+        alone = np.maximum(flip.cluster * WEIGHTS, 0).sum()
+        if flip.synergy and len(flip.changes) > 1:
+            assert flip.synergy == pytest.approx(flip.instability - alone, abs=0.15)
+
+
+def test_a_model_without_names_needs_one_order_of_columns():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=["a", "b"])
+    model = LogisticRegression().fit(table.to_numpy(), table.a > 0)
+    assert explain(model, table.iloc[[10]], data=table, fixed=["b"])[0].id == 10
+    with pytest.raises(UserError, match="another order"):
+        explain(model, table.head(1), data=table[["b", "a"]])

@@ -10,10 +10,12 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from dfest_cli.tabular.table_file import EXACT_FLOATS
 
@@ -152,7 +154,7 @@ def test_a_function_and_a_row_by_hand(dfest, write, body):
 def test_a_failing_model_exits_1_and_says_why(dfest, write, loan_files):
     write("f.py", "def predict(rows):\n    raise KeyError('age')\n")
     result = dfest("explain", *loan_files, "--model", "f.py:predict", "--rows", 0, status=1)
-    assert "failed: KeyError: 'age'" in result.stdout
+    assert "failed: KeyError: 'age' (f.py, line 2)" in result.stdout
 
 
 def test_names_stay_text_and_an_exact_copy_is_kept(dfest, write):
@@ -246,3 +248,40 @@ def test_an_ambiguous_table_names_the_cause_and_the_option(
     if remedy:
         dfest("explain", *loan_files, *remedy, "--rows", 0)
         assert points().income.min() > 1000
+
+
+@pytest.mark.parametrize("library", ["sklearn", "lightgbm", "xgboost"])
+def test_categories_are_read_as_the_model_learnt_them(dfest, loan_files, library):
+    rng = np.random.default_rng(0)
+    choices = {"country": ["NA", "US"], "zip": ["01234", "90210"], "branch": [3, 7, 9]}
+    table = pd.DataFrame({name: rng.choice(values, 300) for name, values in choices.items()})
+    table["x"] = rng.normal(size=300)
+    labels = table.x + (table.country == "NA") - (table.zip == "01234") > 0
+    table.to_csv("loans.csv", index=False)
+    if library == "sklearn":
+        encode = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+        columns = make_column_transformer((encode, list(choices)), remainder="passthrough")
+        model = make_pipeline(columns, LogisticRegression())
+    else:
+        table = table.astype(dict.fromkeys(choices, "category"))
+        module = pytest.importorskip(library)
+        xgboost = library == "xgboost"
+        model = (
+            module.XGBClassifier(enable_categorical=True)
+            if xgboost
+            else module.LGBMClassifier(verbose=-1)
+        )
+    joblib.dump(model.fit(table, labels), "model.joblib")
+    dfest("explain", *loan_files, "--rows", "0-5", "--rows", "6-11", "--max-queries", 200)
+    rows = pd.read_csv("out/rows.csv")
+    assert rows.label.tolist() == model.predict(table.head(12)).tolist()
+    assert rows.held_fixed.str.contains("branch (category)", regex=False).all()
+    saved = points(dtype=str, keep_default_na=False)
+    assert (set(saved.country), set(saved.zip)) == ({"NA", "US"}, {"01234", "90210"})
+
+
+def test_dates_reach_the_model_as_dates_when_named(dfest, write):
+    write("t.csv", "x,day\n0.1,2026-03-01\n0.9,2026-04-01\n")
+    write("f.py", "def predict(t):\n    return t.x * t.day.dt.month > 2\n")
+    flags = ["--model", "f.py:predict", "--data", "t.csv", "--figures", 0]
+    assert "x 0.1 -> 0.66" in dfest("explain", *flags, "--date-columns", "day").stdout

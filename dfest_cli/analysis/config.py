@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from dfest_cli import limits
+from dfest_cli.errors import UserError
 from dfest_cli.settings.source import Source, fold
 from dfest_cli.settings.validation import named, validate
-from dfest_cli.settings.values import Names, Whole
+from dfest_cli.settings.values import Whole
 from dfest_cli.settings.yaml_file import read_yaml
 from dfest_cli.tabular.settings import ExplainSettings
 from dfest_cli.tabular.table_file import Layout
@@ -38,12 +39,13 @@ class Job(ExplainSettings, Layout):
     data: str | None = None
     rows: Annotated[list[int] | None, BeforeValidator(_rows)] = None
     row: dict[str, str | None] | None = None  # typed by hand, in place of `rows`
-    fixed: Names = []
     figures: Annotated[Whole, Field(ge=0, le=100)] = 1
 
 
 def load_job(path: Path | None, flags: Mapping[str, Any]) -> tuple[Job, Source]:
     given, source = read_yaml(path) if path else ({}, Source())
+    if {"dims", "explainers"} & set(map(fold, given)):
+        raise UserError(f"{path} is a benchmark. Run: dfest run {path}")
     given = named(given, Job.model_fields, source, ())
     for name in Job.model_fields if path is None else flags:
         source.mark_flag((name,))

@@ -20,24 +20,18 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     return {name.strip(): value.strip() for name, _, value in pairs} or None
 
 
-def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> str | None:
-    return ",".join(texts) or None
-
-
 @click.command()
 @click.argument("config", type=options.FILE, required=False)
 @click.option("--model", metavar="FILE", help="A .joblib or .skops file, or file.py:function.")
 @click.option("--data", metavar="FILE", help="CSV or Parquet. It also gives scales and bounds.")
-@click.option("--rows", metavar="0-19,42", help="Positions in the data, from 0.  [default: all]")
+@options.listed("--rows", "0-19,42", "Positions in the data, from 0.  [default: all]")
 @options.out
 @click.option("--id-column", metavar="NAME", help="Names each row in the output.")
 @click.option("--target-column", metavar="NAME", help="The labels' column, which is no feature.")
 @click.option("--target-class", metavar="LABEL", help="Count only flips to this class.")
 @click.option("--threshold", metavar="P", help="Decide by this cut-off on the probability.")
 @click.option("--positive-class", metavar="LABEL", help="Whose probability.  [default: the second]")
-@click.option(
-    "--fixed", metavar="NAMES", multiple=True, callback=_names, help="Never change these."
-)
+@options.listed("--fixed", "NAMES", "Never change these.")
 @click.option("--bounds", metavar="data|none", help="Stay in the data's range?  [default: data]")
 @click.option("--row", metavar="A=1,B=2", multiple=True, callback=_pairs, help="A row by hand.")
 @click.option("--scale", metavar="A=9,B=5", multiple=True, callback=_pairs, help="Scales by hand.")
@@ -53,12 +47,9 @@ def _names(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @click.option("--decimal", metavar="CHAR", help="CSV: the decimal mark.")
 @click.option("--encoding", metavar="NAME", help="CSV: such as cp1252.  [default: UTF-8]")
 @click.option("--header-line", metavar="N", help="CSV: the line with the column names, from 1.")
-@click.option(
-    "--missing", metavar="WORDS", multiple=True, callback=_names, help="CSV: marks of gaps."
-)
-@click.option(
-    "--text-columns", metavar="NAMES", multiple=True, callback=_names, help="CSV: not numbers."
-)
+@options.listed("--missing", "WORDS", "CSV: marks of gaps.")
+@options.listed("--text-columns", "NAMES", "Columns of digits that are text.")
+@options.listed("--date-columns", "NAMES", "Columns that the model takes as dates.")
 def explain(config: Path | None, out: Path | None, jobs: int, fresh: bool, **given: Any) -> None:
     """Find the changes that most easily flip your own model's decisions.
 

@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
 from dfest_cli import limits
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -16,3 +20,12 @@ jobs = click.option(
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 fresh = click.option("--fresh", is_flag=True, help="Do stored work again, as for new timings.")
 dry_run = click.option("--dry-run", is_flag=True, help="List the trials and stop.")
+
+
+def listed(flag: str, metavar: str, help_text: str) -> Callable[[Command], Command]:
+    """An option that takes a list with commas, and adds to it when repeated."""
+
+    def joined(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+        return ", ".join(texts) or None
+
+    return click.option(flag, metavar=metavar, help=help_text, multiple=True, callback=joined)

@@ -1,11 +1,13 @@
 """`dfest sweep`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dfest_cli.cli import options
+from dfest_cli.errors import UserError
 
 _SETTINGS = ("dims", "model", "seeds", "explainers", "top_k")
 _SETTINGS_OF_EXPLAINERS = ("precursors", "astar_budget", "max_queries")
@@ -13,16 +15,14 @@ _SETTINGS_OF_EXPLAINERS = ("precursors", "astar_budget", "max_queries")
 
 @click.command()
 @click.argument("config", type=options.FILE, required=False)
-@click.option("--dims", metavar="RANGE", help="Numbers of features.  [default: 2..128]")
-@click.option("--model", metavar="NAMES", help="Families, with commas.  [default: paper]")
+@options.listed("--dims", "RANGE", "Numbers of features.  [default: 2..128]")
+@options.listed("--model", "NAMES", "Families, with commas.  [default: paper]")
 @click.option("--seeds", metavar="N|RANGE", help="How many seeds, or which.  [default: 10]")
-@click.option(
-    "--explainers", metavar="NAMES", help="With commas.  [default: Figure 4's, and dfest]"
-)
+@options.listed("--explainers", "NAMES", "With commas.  [default: Figure 4's, and dfest]")
 @click.option("--top-k", metavar="N", help="Clusters to find.  [default: 8]")
-@click.option("--precursors", metavar="RANGE", help="For the explainers that take it.")
-@click.option("--astar-budget", metavar="RANGE", help="For the explainers that take it.")
-@click.option("--max-queries", metavar="RANGE", help="The query budget of every explainer.")
+@options.listed("--precursors", "RANGE", "For the explainers that take it.")
+@options.listed("--astar-budget", "RANGE", "For the explainers that take it.")
+@options.listed("--max-queries", "RANGE", "The query budget of every explainer.")
 @options.out
 @options.jobs
 @options.scheduler
@@ -35,9 +35,13 @@ def sweep(config: Path | None, **given: Any) -> None:
     """
     from dfest_cli.cli.benchmark import run_benchmark
     from dfest_cli.experiment.config import load_config
+    from dfest_cli.settings.values import ambiguous
 
     settings = {name: given.pop(name) for name in (*_SETTINGS, *_SETTINGS_OF_EXPLAINERS)}
     flags = {name: value for name, value in settings.items() if value is not None}
+    for name in _SETTINGS_OF_EXPLAINERS:  # nobody lists a budget of 1 beside one of 500
+        if re.fullmatch(r"\d(,\d{3})+", flags.get(name, "")):
+            raise UserError(f"--{name.replace('_', '-')}: {ambiguous(flags[name])}.")
     if config is None:
         flags.setdefault("dims", "2..128")
     run_benchmark(load_config(config, flags), config, **given)

@@ -1,11 +1,9 @@
 """Runs one trial. This is the only place where an explainer and the truth meet."""
 
 import sys
-import traceback
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import cache, lru_cache
-from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -39,7 +37,8 @@ def run_trial(trial: Trial) -> Record:
     except CannotRun as error:
         return _described(trial, "skipped", str(error))
     except (Exception, SystemExit) as error:
-        return failed(trial, describe(error) + _place_in_plugin(error, trial))
+        own_code = [trial.explainer.reference, trial.instance.family.reference]
+        return failed(trial, describe(error, own_code))
 
 
 def failed(trial: Trial, reason: str) -> Record:
@@ -135,6 +134,8 @@ def _build(instance: Instance) -> _Built:
     _limit_threads(len(sys.modules))
     if not isinstance(model, GroundTruth):
         raise UserError(f"a family must return a dfest_cli.core.GroundTruth, not {type(model)}")
+    if np.any(model.flips(np.zeros((1, instance.dims)))):
+        raise UserError("the family says that the origin flips, but that is the explained point")
     truth = model.truth(instance.top_k)
     if not truth.k:
         raise CannotRun("no cluster flips this model within max_radius")
@@ -157,9 +158,3 @@ def _warm_up(reference: str) -> None:
     oracle = Oracle(model.flips, 2, max_queries=500)
     problem = Problem(oracle, 2, 1, model.max_radius, np.empty((0, 2)))
     references.load(reference)(problem, np.random.default_rng(0))
-
-
-def _place_in_plugin(error: BaseException, trial: Trial) -> str:
-    own = {each.reference.rpartition(":")[0] for each in (trial.explainer, trial.instance.family)}
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
-    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

@@ -67,7 +67,7 @@ def recurring_table(results: Sequence[RowResult]) -> Table:
             decision,
             str(len(flips)),
             f"{median(flip.distance for flip in flips):.3g}",
-            f"{median(flip.synergy for flip in flips):+.3g}" if len(flips[0].changes) > 1 else "",
+            _median_synergy(flips),
         ]
         for (combination, decision), flips in ranked[:MOST_LINES]
     ]
@@ -101,6 +101,11 @@ def detail_table(result: RowResult) -> Table:
         for place, entry in enumerate(entries)
     ]
     return Table(result.title(), ["what", "found"], rows)
+
+
+def _median_synergy(flips: Sequence[Flip]) -> str:
+    known = [flip.synergy for flip in flips if flip.synergy]
+    return f"{median(known):+.3g}" if known else ""
 
 
 def _identity(result: RowResult) -> dict[str, Any]:

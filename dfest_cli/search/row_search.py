@@ -12,7 +12,7 @@ from dfest_cli.search.frontier import Frontier
 from dfest_cli.search.rays import first_flips, measure
 from dfest_cli.search.steps import Budget, Result, Steps, done, together
 
-# Shares of the budget. The rest goes to the search for the nearest flips.
+# Shares of an ample budget. The rest goes to the search for the nearest flips.
 CLUSTERS, SINGLES, DATA, POLISH = 0.36, 0.15, 0.25, 0.05
 _AXIS_RADII = 2.5 ** -np.arange(5, -1, -1.0)
 
@@ -50,7 +50,7 @@ def search_row(
 
     _, alone, rows = yield from together(
         on_clusters(search.begin(background)),
-        budget.spend(_singles(frontier), SINGLES * usual),
+        budget.spend(_singles(frontier, Budget(min(max(SINGLES * usual, 40 * d), usual / 2)))),
         budget.spend(uniform.other_side(background, 4), DATA * usual),
     )
     frontier.offer(rows)
@@ -76,20 +76,21 @@ def _longer_listing(n_features: int, top_k: int) -> float:
     return max(0, top_k - 8) * (4 * n_features + 100)
 
 
-def _singles(frontier: Frontier) -> Steps[Floats]:
-    """Each feature alone, out to its own bound."""
+def _singles(frontier: Frontier, budget: Budget) -> Steps[Floats]:
+    """Each feature alone, out to its own bound; all NaN if the budget ends first."""
     box, d = frontier.box, frontier.n_features
     room = np.minimum(np.concatenate([box.upper, -box.lower]), frontier.max_radius)
-    radii = room[room > 0, None] * _AXIS_RADII
-    rays = yield from box.confine(first_flips(axes(d)[room > 0], radii))
-    yield from box.confine(measure(rays, 1e-4))
+    ample = budget.left >= 32 * d
+    radii = room[room > 0, None] * (_AXIS_RADII if ample else 1)
+    rays = yield from budget.spend(box.confine(first_flips(axes(d)[room > 0], radii)))
+    yield from budget.spend(box.confine(measure(rays, 1e-4 if ample else 0.02)))
     alone = np.full((2, d), np.inf)
     for batch in batches(len(rays), d):
         flips = box.project(rays[batch].offsets())
         frontier.offer(flips)
         moves = flips.sum(axis=1)
         alone[(moves < 0).astype(int), np.abs(flips).argmax(axis=1)] = np.abs(moves)
-    return alone
+    return alone if budget.left >= 1 else alone * np.nan
 
 
 def _spread_out(flips: Floats, count: int = 4) -> Floats:

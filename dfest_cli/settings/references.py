@@ -39,7 +39,7 @@ def load(reference: str) -> Any:
             module = _module(reference)
     except (Exception, SystemExit) as error:
         raise UserError(
-            f"{place} failed to load: {describe(error)}. Mend or install it."
+            f"{place} failed to load: {describe(error, [reference])}. Mend or install it."
         ) from error
     if not hasattr(module, name):
         public = [each for each, value in vars(module).items() if callable(value)]

@@ -22,6 +22,8 @@ def to_number(value: Any) -> Any:
     """`1e5`, `100_000` and `008` as people mean them. Other types are left to the field."""
     if isinstance(value, bool) or (isinstance(value, str) and not looks_like_number(value)):
         remedy = "with a point for decimals and no commas" if "," in str(value) else "in digits"
+        if re.fullmatch(r"\d+ ?- ?\d+", str(value)):
+            raise ValueError(f"'{value}' is not a number. A range is a..b (doubling) or a..b:step")
         raise ValueError(f"'{value}' is not a number. Write it {remedy}, as in 100000 or 0.5")
     if not isinstance(value, str):
         return value
@@ -71,11 +73,11 @@ def _range(text: str) -> list[Any]:
     return [to_number(str(start * 2**i)) for i in range(doublings + 1)]
 
 
-def _names(value: Any) -> Any:
+def split_names(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
-Names = Annotated[list[str], BeforeValidator(_names)]
+Names = Annotated[list[str], BeforeValidator(split_names)]
 Whole = Annotated[int, BeforeValidator(to_number)]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(to_number)]
 Positive = Annotated[Real, Field(gt=0)]

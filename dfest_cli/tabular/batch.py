@@ -11,7 +11,6 @@ import pandas as pd
 from dfest_cli import findings
 from dfest_cli.core.arrays import Floats, Indices, batches
 from dfest_cli.core.labels import Labels
-from dfest_cli.errors import describe
 from dfest_cli.findings import RowResult
 from dfest_cli.search.steps import Lockstep
 from dfest_cli.tabular.features import Feature, numbers, numpy_dtype
@@ -114,7 +113,7 @@ class Batch:
         except (Exception, SystemExit) as error:
             rows = list(asked)
             if len(rows) == 1:
-                yield rows[0], describe(error), len(frame)
+                yield rows[0], self.classifier.fault(error), len(frame)
                 return
             for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
                 for row, answer, sent in self._answers({row: asked[row] for row in half}, tasks):

@@ -1,49 +1,63 @@
-"""Spells a table's categories as the model learnt them."""
+"""The columns that a model treats as categories, and their spelling as it learnt them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
-from pandas.api import types
+
+_GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 
 
-def as_fitted(table: pd.DataFrame, features: Iterable[Any], model: Any) -> pd.DataFrame:
+def learnt_categories(model: Any) -> dict[str, list[Any]]:
+    """By feature, those of scikit-learn's encoders, however deep in a pipeline, and of boosters."""
+    return {str(name): list(values) for name, values in _walk(model, None)}
+
+
+def as_learnt(column: "pd.Series[Any]", categories: Sequence[Any]) -> "pd.Series[Any]":
     """An encoder takes ` North` and `north` for two regions, and may ignore one in silence.
 
-    A cell that the model does not know gives way to the one known category that differs from it
-    only in spaces, letter case or the form of its accents.
+    A cell that the model does not know gives way to the one category that differs from it only in
+    spaces, letter case or the form of its accents. `NA` is a gap unless it is a category.
     """
-    known = {value for value in _categories(model, set()) if isinstance(value, str)}
     spellings: dict[str, list[str]] = {}
-    for value in known:
-        spellings.setdefault(_plain(value), []).append(value)
-    table = table.copy(deep=False)
-    for name in features if known else ():
-        if types.infer_dtype(column := table[name]) == "string":
-            unknown = set(column.dropna().unique()) - known
-            options = {cell: spellings.get(_plain(cell), []) for cell in unknown}
-            if mended := {cell: each[0] for cell, each in options.items() if len(each) == 1}:
-                table[name] = column.replace(mended)
-    return table
+    for category in categories:
+        if isinstance(category, str):
+            spellings.setdefault(_plain(category), []).append(category)
+    mended: dict[str, Any] = {}
+    for cell in column.dropna().unique():
+        options = spellings.get(_plain(cell), []) if isinstance(cell, str) else [cell]
+        if len(options) == 1 and options != [cell]:
+            mended[cell] = options[0]
+        elif not options and _plain(cell) in _GAPS:
+            mended[cell] = float("nan")
+    return column.replace(mended) if mended else column
 
 
 def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _categories(part: Any, seen: set[int]) -> Iterator[Any]:
-    """Those of scikit-learn's encoders and of LightGBM, however deep in a pipeline."""
-    if id(part) in seen:
+def _walk(part: Any, inputs: Any) -> Iterator[tuple[Any, Any]]:
+    """`inputs` names the columns that reach this part, in case they reach it as an array."""
+    inputs = getattr(part, "feature_names_in_", inputs)
+    if hasattr(part, "steps"):
+        for _, step in part.steps:
+            yield from _walk(step, inputs)
+            # Only an imputer is sure to pass on the same columns with the same values.
+            inputs = inputs if "Imputer" in type(step).__name__ else None
+    elif hasattr(part, "transformers_"):
+        for _, transformer, _ in part.transformers_:
+            yield from _walk(transformer, None)
+    elif hasattr(part, "best_estimator_"):
+        yield from _walk(part.best_estimator_, inputs)
+    elif inputs is None or not getattr(part, "enable_categorical", True):
         return
-    seen.add(id(part))
-    if isinstance(part, list | tuple):
-        for each in part:
-            yield from _categories(each, seen)
-    elif hasattr(part, "get_params") and hasattr(part, "__dict__"):
-        booster = vars(part).get("_Booster")
-        learnt = vars(part).get("categories_") or getattr(booster, "pandas_categorical", None)
-        for column in learnt or ():
-            yield from column
-        for each in vars(part).values():
-            yield from _categories(each, seen)
+    elif hasattr(part, "categories_") and len(part.categories_) == len(inputs):
+        yield from zip(inputs, part.categories_, strict=True)
+    elif hasattr(part, "get_booster") and hasattr(booster := part.get_booster(), "get_categories"):
+        pairs = booster.get_categories(export_to_arrow=True).to_arrow() or []
+        yield from ((name, values.to_pylist()) for name, values in pairs if values is not None)
+    elif categories := getattr(getattr(part, "booster_", None), "pandas_categorical", None):
+        columns = part.booster_.params.get("categorical_column", [])
+        yield from zip((inputs[at] for at in columns), categories, strict=False)

@@ -76,6 +76,17 @@ def feature_names(
     return names
 
 
+def refuse_other_order(rows: pd.DataFrame, names: list[Any], source: Source) -> None:
+    """A model with no names for its features goes by order, so the two tables must agree on it."""
+    order = [at for at in positions_of(names, rows.columns) if at is not None]
+    if order != sorted(order):
+        raise source.error(
+            ("rows",),
+            "its columns are in another order than the data's, and the model has no names for "
+            "them. Put both in the order that it was fitted on",
+        )
+
+
 def select(frame: pd.DataFrame, names: list[Any], source: Source, key: str) -> pd.DataFrame:
     columns = list(frame.columns)
     if columns == names and frame.columns.is_unique:

@@ -4,6 +4,7 @@ import sys
 import warnings
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.labels import Labels, as_labels
-from dfest_cli.errors import UserError, suggest
+from dfest_cli.errors import UserError, describe, suggest
 from dfest_cli.settings.source import Source, fold
+from dfest_cli.tabular.categories import learnt_categories
 from dfest_cli.tabular.model_file import ModelFile
 from dfest_cli.tabular.settings import ExplainSettings
 
@@ -44,6 +46,15 @@ class Classifier:
     def classes(self) -> Labels | None:
         classes = getattr(self.model, "classes_", None)
         return None if classes is None else np.asarray(classes)
+
+    @cached_property
+    def categories(self) -> dict[str, list[Any]]:
+        return learnt_categories(self.model)
+
+    @property
+    def text_categories(self) -> dict[str, list[Any]]:
+        learnt = self.categories.items()
+        return {name: each for name, each in learnt if any(isinstance(v, str) for v in each)}
 
     def categorical_columns(self) -> list[int] | None:
         """Those that XGBoost or LightGBM was fitted on as categories, which a CSV cannot say."""
@@ -92,6 +103,10 @@ class Classifier:
             if is_named(label, name):
                 return label
         raise source.error((key,), f"the model has no class '{name}'. {suggest(name, labels)}")
+
+    def fault(self, error: BaseException) -> str:
+        own_code = [self.given.place] if isinstance(self.given, ModelFile) else []
+        return describe(error, own_code)
 
     def labels(self, frame: pd.DataFrame) -> Labels:
         if self.threshold is None:

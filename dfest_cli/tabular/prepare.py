@@ -13,7 +13,7 @@ from dfest_cli.tabular import columns
 from dfest_cli.tabular.batch import Batch, as_numbers
 from dfest_cli.tabular.features import Feature, describe_feature, numbers
 from dfest_cli.tabular.model import Classifier
-from dfest_cli.tabular.settings import ExplainSettings, position_of
+from dfest_cli.tabular.settings import ExplainSettings, position_of, positions_of
 
 BACKGROUND_CELLS = 2**16
 
@@ -45,18 +45,29 @@ def prepare(
     names = columns.feature_names(classifier, rows if data is None else data, settings, source)
 
     id_at = position_of(settings.id_column, rows.columns)
-    ids = [None] * len(rows) if id_at is None else rows.iloc[:, id_at].tolist()
+    ids: list[Any] = [None] * len(rows) if id_at is None else rows.iloc[:, id_at].tolist()
+    if id_at is None and positions is None and not rows.index.equals(pd.RangeIndex(len(rows))):
+        ids = rows.index.tolist()
+    if classifier.n_features is not None and classifier.feature_names is None:
+        columns.refuse_other_order(rows, names, source)
     data = None if data is None else columns.select(data, names, source, "data")
     rows = columns.select(rows, names, source, "rows").reset_index(drop=True)
     rows, data = _with_fitted_dtypes(rows, data, classifier)
 
+    # A number that names something is not to be moved.
+    encoded = positions_of(classifier.categories, names)
+    codes = {
+        at: "category" for at in encoded if at is not None and numbers(rows.iloc[:, at]) is not None
+    }
+    codes |= {at: "ID" for at in [position_of(settings.id_column, names)] if at is not None}
+    bounded = settings.bounds is not None
     features = [
-        Feature(name, "ID")
-        if position_of(settings.id_column, [name]) is not None
-        else describe_feature(
-            rows[name], None if data is None else data[name], rules, bool(settings.bounds), source
+        describe_feature(rows[name], None if data is None else data[name], rules, bounded, source)
+        if at not in codes
+        else Feature(name, codes[at])
+        for at, (name, rules) in enumerate(
+            zip(names, settings.constraints_of(names, source), strict=True)
         )
-        for name, rules in zip(names, settings.constraints_of(names, source), strict=True)
     ]
     for feature in features:  # a feature that may take fractions needs a dtype that holds them
         if not feature.held and not feature.whole and types.is_integer_dtype(rows[feature.name]):

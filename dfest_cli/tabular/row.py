@@ -72,7 +72,8 @@ class RowTask:
     def _obstacle(self, labels: Labels) -> tuple[str, str] | None:
         label = _scalar(labels[0])
         if isinstance(label, float) and not label.is_integer():
-            return findings.FAILED, f"the model gave {label:g}, not a label. Give a threshold"
+            remedy = "Give a threshold for a probability, or wrap a regressor in a function"
+            return findings.FAILED, f"the model gave {label:g}, not a label. {remedy}"
         if (labels != self.own).any():
             return findings.UNSTABLE, "the model gave this row different labels. Fix its seed"
         if self.flips(labels).any():
@@ -107,6 +108,7 @@ class RowTask:
         return replace(
             result,
             status=findings.OK,
+            reason="" if simplest else "none found within max_changes and the budget",
             nearest=min([*simplest, *made.values()], key=lambda flip: flip.distance),
             simplest=simplest,
             interactions=sorted(interactions, key=lambda flip: flip.distance),
@@ -120,7 +122,13 @@ class RowTask:
         own = (1 / alone[(offsets[moved] < 0).astype(int), moved]).sum()
         listed = tuple(space.change(at, values[at]) for at in moved.tolist())
         synergy = float(1 / distance - own) if len(moved) > 1 else 0.0
-        return Flip(listed, distance, _scalar(label), synergy, self.blank.origin)
+        return Flip(
+            listed,
+            distance,
+            _scalar(label),
+            None if np.isnan(synergy) else synergy,
+            self.blank.origin,
+        )
 
 
 def _scalar(value: Any) -> Any:

@@ -9,7 +9,7 @@ from dfest_cli import limits
 from dfest_cli.errors import suggest
 from dfest_cli.settings.source import Key, Source, fold
 from dfest_cli.settings.validation import Settings, validate
-from dfest_cli.settings.values import Positive, Queries, Real, Seed, TopK, Whole
+from dfest_cli.settings.values import Positive, Real, Seed, TopK, Whole, split_names
 
 _OTHER_WORDS = {"increase": "up", "decrease": "down", "minimum": "min", "maximum": "max"}
 _OTHER_WORDS |= {"integer": "whole"}
@@ -43,6 +43,7 @@ class Constraint(Settings):
 class ExplainSettings(Settings):
     bounds: Annotated[Literal["data"] | None, BeforeValidator(_bounds)] = "data"
     constraints: Any = None
+    fixed: Annotated[list[Any], BeforeValidator(split_names)] = []
     scale: Any = None
     id_column: Any = None
     target_column: Any = None
@@ -52,11 +53,11 @@ class ExplainSettings(Settings):
     top_k: TopK = 8
     max_changes: Annotated[Whole, Field(ge=1, le=limits.FEATURES)] | None = None
     max_radius: Positive | None = None
-    max_queries: Annotated[Queries, Field(ge=100)] | None = None
+    max_queries: Annotated[Whole, Field(ge=100, le=limits.QUERIES)] | None = None
     seed: Seed = 0
 
     def constraints_of(self, features: Sequence[Any], source: Source) -> list[Constraint]:
-        """One for each feature, with `scale` merged in."""
+        """One for each feature, with `scale` and `fixed` merged in."""
         given: list[dict[str, Any]] = [{} for _ in features]
         keys: list[Key] = [("scale", str(feature)) for feature in features]
         for position, _, scale in _by_feature(
@@ -72,6 +73,8 @@ class ExplainSettings(Settings):
                 remedy = "Write `fixed`, `up`, `down`, `whole`, or settings such as {min: 0}"
                 raise source.error(keys[position], f"'{rules}' is no constraint. {remedy}")
             given[position] |= {_word(rule): value for rule, value in rules.items()}
+        for position, _, _ in _by_feature(dict.fromkeys(self.fixed), features, source, "fixed"):
+            given[position]["fixed"] = True
         return [
             validate(Constraint, rules, source, key) for rules, key in zip(given, keys, strict=True)
         ]
@@ -111,5 +114,7 @@ def _by_feature(
         raise source.error((key,), "expected `feature: setting` pairs")
     for at, (name, value) in zip(positions_of(given.keys(), features), given.items(), strict=True):
         if at is None:
-            raise source.error((key, str(name)), f"no such feature. {suggest(name, features)}")
+            raise source.error(
+                (key, str(name)), f"'{name}' is no feature. {suggest(name, features)}"
+            )
         yield at, name, value

@@ -36,10 +36,11 @@ class Layout(Settings):
     header_line: Annotated[Whole, Field(ge=1, le=10_000)] | None = None
     missing: Names = []
     text_columns: Names = []
+    date_columns: Names = []
 
 
 def read_table(path: Path, layout: Layout, as_text: Collection[str] = ()) -> pd.DataFrame:
-    """The table, indexed by line number. Columns named in `as_text` keep their leading zeros."""
+    """The table, indexed by line number. Columns named in `as_text` are taken literally."""
     if not path.is_file():
         raise UserError(f"{path}: no such file. Correct the path.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
@@ -74,38 +75,39 @@ def _read_csv(path: Path, layout: Layout, text_columns: set[str]) -> pd.DataFram
         head = list(islice(file, HEAD_LINES + (layout.header_line or 0)))
     sep = layout.sep or _separator(head)
     header, names = _header(head, sep, layout, path)
-    texts = {at: str for at, name in enumerate(names) if fold(name) in text_columns}
+    texts = [at for at, name in enumerate(names) if fold(name) in text_columns]
 
-    def read(decimal: str | None, left_out: list[int]) -> pd.DataFrame:
+    def read(left_out: list[int], **options: Any) -> pd.DataFrame:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             frame: pd.DataFrame = pd.read_csv(
                 path,
                 sep=sep,
-                decimal=decimal or ".",
                 encoding=layout.encoding,
                 skiprows=[*range(header), *(line - 1 for line in left_out)],
                 names=range(len(names)),
                 index_col=False,
-                dtype=texts,
-                na_values=layout.missing,
+                na_values=["", *layout.missing],
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
                 **EXACT_FLOATS,
+                **options,
             )
         lines = pd.RangeIndex(header + 1, header + 1 + len(frame) + len(left_out))
         return frame.set_axis(lines.difference(left_out))
 
-    frame = read(layout.decimal, [])
-    decimal = layout.decimal or cells.decimal_mark(frame.drop(columns=list(texts)))
+    frame = read([], decimal=layout.decimal or ".")
+    decimal = layout.decimal or cells.decimal_mark(frame.drop(columns=texts))
     if decimal == "," and not layout.decimal:
-        frame = read(decimal, [])
-    if left_out := _lines_without_a_row(frame):
-        frame = read(decimal, left_out)  # again, or their gaps would make whole numbers floats
+        frame = read([], decimal=decimal)
+    if left_out := _lines_without_a_row(frame):  # their gaps have made whole numbers floats
+        frame = read(left_out, decimal=decimal or ".")
+    if texts:  # read apart, so that `NA` and `007` stay as they are
+        frame[texts] = read(left_out, usecols=texts, dtype=str, keep_default_na=False)
     if not len(frame):
         raise UserError(f"{path} has a header on line {header}, and no rows below it.")
 
-    for at, text in cells.numbers_as_text(frame.drop(columns=list(texts))).items():
+    for at, text in cells.numbers_as_text(frame.drop(columns=texts)).items():
         if (numbers := cells.ungrouped(text, decimal)) is not None:
             frame[at] = numbers
     for at in frame:
