@@ -46,13 +46,13 @@ def figure_2() -> Figure:
     for name, centre, distance in zip(
         to_text(truth.clusters), centres, truth.distances, strict=True
     ):
-        place = centre * (1 + 1 / distance)
+        place = centre / distance * max(distance + 1.1, 2.6)
         axes.annotate(f"({', '.join(name)})\n{distance:.1f}", place, ha="center", va="center")
     return figure
 
 
 def figure_3() -> Figure:
-    figure = Figure(figsize=(10.5, 3.7), layout="constrained")
+    figure = Figure(figsize=(10.5, 3.9), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
     panels[0].set_ylabel("feature 2")
     published, answer = queries_of(dfest_paper.explain, precursors=40)
@@ -62,7 +62,7 @@ def figure_3() -> Figure:
         (panels[1], "dfest-paper: informed cluster search", published["cluster"], answer),
         (panels[2], "dfest: both phases", np.concatenate(list(ours.values())), our_answer),
     ):
-        plane(axes, f"{title}, {len(asked):,} queries")
+        plane(axes, f"{title}\n{len(asked):,} queries")
         flipped = MODEL.flips(asked)
         axes.plot(*asked[~flipped].T, ".", color=PALETTE[0], markersize=3, label="same label")
         axes.plot(*asked[flipped].T, "^", color=FALL, markersize=3, label="flip")

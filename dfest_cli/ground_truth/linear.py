@@ -19,7 +19,7 @@ class Linear(Analytic):
         self.normal = normal
 
     def reach(self, offsets: Floats) -> Floats:
-        return offsets @ self.normal / NEAREST
+        return np.asarray(offsets @ self.normal / NEAREST)
 
     def distances(self, clusters: Clusters) -> Floats:
         alignment = np.maximum(directions(clusters) @ self.normal, 1e-300)

@@ -21,7 +21,7 @@ def descend(
     One query tests a move: it improves if it flips just inside the current radius. A descent
     ends early on a cluster whose key is `known`, or that another descent holds.
     """
-    live = np.arange(len(starts))
+    live: Indices = np.arange(len(starts))
     ends, trail, optima = starts[live], starts[:0], starts[:0]
     # After a step, only the features that helped are tried again, until that leads nowhere.
     helped = np.zeros(starts.clusters.shape, dtype=bool)

@@ -115,7 +115,7 @@ class Classifier:
         others = np.where(np.arange(probabilities.shape[1]) == self.positive, -1, probabilities)
         passes = probabilities[:, self.positive] >= self.threshold
         chosen = np.where(passes, self.positive, others.argmax(axis=1))
-        return chosen if self.classes is None else self.classes[chosen]
+        return np.asarray(chosen if self.classes is None else self.classes[chosen])
 
     def probabilities(self, frame: pd.DataFrame) -> Floats:
         answer = np.asarray(self._call("predict_proba", frame), dtype=float)

@@ -66,4 +66,5 @@ class RowSpace:
             values[:, self._whole] = np.where(offsets[:, self._whole] == 0, whole, np.rint(whole))
         for kind, columns in self._narrow.items():
             values[:, columns] = values[:, columns].astype(kind)
-        return np.minimum(np.maximum(values, self.lowest, out=values), self.highest, out=values)
+        np.minimum(np.maximum(values, self.lowest, out=values), self.highest, out=values)
+        return values
