@@ -97,7 +97,8 @@ class RowResult:
 
     @property
     def name(self) -> str:
-        return f"Row {self.row}" if self.id is None else f"Row {self.row} ({self.id})"
+        adds_nothing = self.id is None or str(self.id) == str(self.row)
+        return f"Row {self.row}" if adds_nothing else f"Row {self.row} ({self.id})"
 
     @property
     def headline(self) -> str:

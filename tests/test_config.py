@@ -60,12 +60,13 @@ def test_other_spellings_give_the_clean_config(write, text):
         (CLEAN.replace("seeds: 2", "seeds: 1e12"), "from 1 to 200,000"),
         (CLEAN.replace("100000", "1..1e15:1"), "over 200,000 values"),
         (CLEAN.replace("seeds: 2", "seeds: 1000").replace("8", "1..999:1"), "pass the limit"),
-        (CLEAN + "#" * 2_000_000, "may hold 1,000,000 bytes"),
+        (CLEAN + "#" * 2_000_000, "may hold 300,000 bytes"),
+        (CLEAN.replace("100000", "1..400:1, astar_budget: 1..400:1"), "over 10,000 ways"),
         (BOMB, "aliases expanded"),
         ("a: &a [*a]", "aliases expanded"),
         ("a: " + "[" * 5000, "deeper than"),
     ],
-    ids=range(26),
+    ids=lambda value: ascii(value[-24:]),
 )
 def test_faults_are_refused_with_place_and_remedy(write, text, message):
     with pytest.raises(UserError, match=r"^c\.yaml.*" + re.escape(message)):

@@ -39,8 +39,10 @@ def variants(model: type[BaseModel], given: Any, source: Source, key: Key) -> li
             choices[name] = _choices(value, _kinds(model.model_fields[name].annotation))
         except ValueError as error:
             raise source.error((*key, name), str(error)) from None
-    if prod(map(len, choices.values())) > limits.TRIALS:
-        raise source.error(key, f"its options make over {limits.TRIALS:,} trials. Split the run")
+    if prod(map(len, choices.values())) > limits.VARIANTS:
+        raise source.error(
+            key, f"its options combine in over {limits.VARIANTS:,} ways. Split the run"
+        )
     combinations = (dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
     checked = (validate(model, each, source, key) for each in combinations)
     return list({repr(options): options for options in map(_plain, checked)}.values())
