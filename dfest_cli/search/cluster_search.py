@@ -109,11 +109,14 @@ class ClusterSearch:
             spare = max(margin // 2, SPARE_QUERIES // (2 * self.n_features))
             yield from listing.complete(k, self._tolerance, spare=spare)
             return
+        worth_combing = thresholds and self.n_features <= FEW_FEATURES
+        if worth_combing:
+            yield from self._descend_from(self._starts.lucky(4 * SCREENED))
         if listing.ragged:
             listing.look_closer(2)
         yield from listing.complete(k + 2 * margin, self._tolerance)
         yield from listing.scan(k + 10 * margin, SCAN_RADII + 4, bar(k + 2 * margin))
-        if listing.ragged or (thresholds and self.n_features <= FEW_FEATURES):
+        if listing.ragged or worth_combing:
             listing.look_closer(int(np.clip(SPARE_QUERIES / self.n_features, 3, 16)))
             yield from listing.complete(k, self._tolerance, spare=margin // 2)
             yield from listing.scan(k + 2 * margin, 2 * SCAN_RADII, bar(k))

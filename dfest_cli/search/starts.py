@@ -49,7 +49,7 @@ class Starts:
         if len(self.optima) > 1:
             sources.append(self._nearby())
             if d <= FEW_FEATURES:
-                sources.append(self._lucky(count))
+                sources.append(self.lucky(count))
         aimed, *others = yield from together(*sources)
         starts: Rays = sum(others, start=aimed[:AIMED_LANES])
         return starts
@@ -74,8 +74,11 @@ class Starts:
         entrants = self.ways.allow(uniform.around(self.ranking.rays.clusters[centres], 8, self.rng))
         return (yield from race(entrants, self._beyond_bar(LANES, 1.5, 3), heats=2))[0]
 
-    def _lucky(self, count: int) -> Steps[Rays]:
-        """With few features, basins crowd out dense starts, but blind draws can land in the top."""
+    def lucky(self, count: int) -> Steps[Rays]:
+        """With few features, basins crowd out dense starts, but blind draws can land in the top.
+
+        They are also tried inside the best distance, where a tree may have an island of flips.
+        """
         shape = (count, self.ranking.n_features)
         drawn = self.ways.allow(self.rng.integers(-1, 2, shape, dtype=np.int8))
         known = set(self.ranking.keys)
@@ -83,8 +86,10 @@ class Starts:
             list({key: i for i, key in enumerate(keys(drawn)) if key not in known}.values())
         ]
         drawn = drawn[drawn.any(axis=1)]
-        radii = np.full((len(drawn), 1), self.ranking.bar(6 * self.top_k))
-        return (yield from first_flips(drawn, radii))[: 2 * AIMED_LANES]
+        inside = self.ranking.bar(1) / 2 ** (self.rng.random((len(drawn), 1)) + np.array([1, 0]))
+        outside = np.full((len(drawn), 1), self.ranking.bar(6 * self.top_k))
+        rays = yield from first_flips(drawn, np.hstack([inside, outside]))
+        return rays[np.argsort(rays.high, kind="stable")[: 2 * AIMED_LANES]]
 
     def _beyond_bar(self, n_lanes: int, *ratios: float) -> Floats:
         radii = np.minimum(self.ranking.bar(self.top_k) * np.array(ratios), self.ranking.max_radius)
