@@ -15,12 +15,12 @@ def loss_table(summary: pd.DataFrame) -> Table:
     columns: Columns = {
         "ranking loss": lambda line: _spread(line, "ranking_loss", ".3f"),
         "published": lambda line: _number(line["published_loss"], "g"),
-        "precision@k": lambda line: _number(line["precision_at_k_mean"], ".2f"),
+        "precision": lambda line: _number(line["precision_at_k_mean"], ".2f"),
         "instability": lambda line: _number(line["instability_ratio_mean"], ".3f"),
         "saw": lambda line: line["saw"] if line["trials"] else "",
-        "seeds": _seeds,
+        "n": _seeds,
     }
-    note = "Mean ± standard deviation over seeds. A loss of 0 is exact; 1 is best for the others."
+    note = "Mean ± standard deviation over n seeds. A loss of 0 is exact; elsewhere 1 is best."
     return _table("Ranking loss", summary, columns, note)
 
 
