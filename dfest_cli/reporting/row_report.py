@@ -30,10 +30,10 @@ def build(results: Sequence[RowResult], manifest: Mapping[str, Any]) -> dict[str
     """The manifest's `lime` has the rows to draw, with LIME's weights for each."""
     lime = manifest.get("lime", {})
     drawn = [result for result in results if str(result.row) in lime]
-    fragile = sorted((r.nearest.distance, r.row, r) for r in results if r.nearest)
+    fragile = [result for _, result in row_tables.most_fragile(results, DETAILED_ROWS)]
     parts: list[Table | Picture] = [*overview(results)]
     pictures: list[Picture] = []
-    for result in dict.fromkeys([*drawn, *(r for *_, r in fragile[:DETAILED_ROWS])]):
+    for result in dict.fromkeys([*drawn, *fragile]):
         figures = row_figures.draw(result, lime[str(result.row)]) if result in drawn else []
         parts += [row_tables.detail_table(result), *figures]
         pictures += figures

@@ -46,9 +46,15 @@ def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=[*own, *results[0].origin], dtype=object)
 
 
-def fragile_table(results: Sequence[RowResult]) -> Table:
+def most_fragile(results: Sequence[RowResult], count: int) -> list[tuple[float, RowResult]]:
+    """The rows whose nearest flips are nearest, each with that distance."""
     ranked = sorted((r.nearest.distance, r.row, r) for r in results if r.nearest)
-    rows = [[r.name, f"{distance:.4g}", r.headline] for distance, _, r in ranked[:MOST_LINES]]
+    return [(distance, result) for distance, _, result in ranked[:count]]
+
+
+def fragile_table(results: Sequence[RowResult]) -> Table:
+    ranked = most_fragile(results, MOST_LINES)
+    rows = [[result.name, f"{distance:.4g}", result.headline] for distance, result in ranked]
     note = "By the distance of the nearest flip; 1 is one feature moved six standard deviations."
     return Table(
         "Most fragile rows", ["row", "nearest", "flip with the fewest changes"], rows, note
