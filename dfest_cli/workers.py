@@ -1,8 +1,10 @@
 """Runs independent work here, on joblib's processes, or on a Dask cluster."""
 
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
+from multiprocessing import parent_process
 from typing import Generic, TypeVar
 
 from dfest_cli.errors import UserError, describe, require_extra
@@ -36,7 +38,7 @@ class Work(Generic[Item, Result]):
 
         waiting = dict(enumerate(groups))
         while waiting:
-            tasks = [delayed(_do_group)(self.do, *entry) for entry in waiting.items()]
+            tasks = [delayed(_do_group_in_child)(self.do, *entry) for entry in waiting.items()]
             try:
                 for number, results in Parallel(jobs, return_as="generator_unordered")(tasks):
                     del waiting[number]
@@ -89,3 +91,12 @@ def _do_group(
     do: Callable[[Item], Result], number: int, group: Sequence[Item]
 ) -> tuple[int, list[Result]]:
     return number, [do(item) for item in group]
+
+
+def _do_group_in_child(
+    do: Callable[[Item], Result], number: int, group: Sequence[Item]
+) -> tuple[int, list[Result]]:
+    """Ctrl-C reaches every process. The parent ends its workers, which would print tracebacks."""
+    if parent_process() is not None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return _do_group(do, number, group)
