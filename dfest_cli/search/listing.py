@@ -100,7 +100,7 @@ class Listing:
         ray, and a flip may hold only just past one.
         """
         ranking, shape = self.ranking, (len(clusters), count)
-        innermost = INNERMOST * ranking.bar(1)
+        innermost = INNERMOST * ranking.bar(1) or SMALLEST_RADIUS  # noise can flip at 0
         places = (np.arange(count) + self._rng.random((len(clusters), 1))) / count
         spread = innermost * (outermost / innermost) ** places
         steps = np.unique(_steps(ranking.rays[ranking.top(32)]).astype(np.float32)) * (1 + 1e-6)
