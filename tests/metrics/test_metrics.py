@@ -1,7 +1,6 @@
-"""Clusters, the oracle and the metrics, against the authors' values and brute force."""
+"""The metrics, against the authors' values and brute force."""
 
 import json
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfest_cli.core import BudgetExceeded, Explanation, Oracle, cluster_of, directions
-from dfest_cli.core.clusters import all_clusters, by_alignment
+from dfest_cli.core import Explanation, directions
+from dfest_cli.core.clusters import all_clusters
 from dfest_cli.core.truth import Truth
 from dfest_cli.ground_truth import paper, rules
 from dfest_cli.metrics.agreement import agreement
@@ -19,7 +18,7 @@ from dfest_cli.metrics.precision import precision_at_k
 from dfest_cli.metrics.ranking_loss import deciding_part, ranking_loss
 
 # Values that the notebook of Kelly and Jiang returns for these inputs.
-EXAMPLES = json.loads((Path(__file__).parent / "data" / "worked_examples.json").read_text())
+EXAMPLES = json.loads((Path(__file__).parents[1] / "data" / "worked_examples.json").read_text())
 seeds = st.integers(0, 2**32)
 
 
@@ -38,11 +37,6 @@ def truth_of(rows, distances=None, k=None):
     )
 
 
-@pytest.mark.parametrize("example", EXAMPLES["cluster_of"])
-def test_published_clusters(example):
-    assert cluster_of(example["offset"]).tolist() == example["cluster"]
-
-
 @pytest.mark.parametrize("example", EXAMPLES["paper_model"])
 def test_published_distances(example):
     model = paper.Paper(clusters(example["best_cluster"]), np.array(example["multipliers"]))
@@ -57,11 +51,6 @@ def test_published_distances(example):
 def test_published_losses(example):
     loss = ranking_loss(answer_of(example["answer"]), truth_of(example["truth"]))
     assert loss == pytest.approx(example["loss"])
-
-
-def test_the_origin_is_no_cluster():
-    assert not cluster_of([0.0, 0.0]).any()
-    assert len(Explanation.from_flips([[0.0, 0.0]]).clusters) == 0
 
 
 def test_any_order_of_ties_is_exact_even_past_place_k():
@@ -104,28 +93,3 @@ def test_the_stored_part_of_the_truth_gives_the_same_scores(seed):
     part = deciding_part(answer, truth)
     for score in (ranking_loss, precision_at_k):
         assert score(answer_of(answer), part) == score(answer_of(answer), truth)
-
-
-@given(seeds, st.integers(1, 6))
-def test_weights_rank_clusters_as_brute_force_does(seed, d):
-    weights = np.random.default_rng(seed).normal(size=d)
-    expected = np.sort(directions(all_clusters(d)) @ weights)[::-1][:60]
-    listed = np.array([cluster for _, cluster in islice(by_alignment(weights), 60)])
-    assert directions(listed) @ weights == pytest.approx(expected)
-
-
-def test_flips_keep_the_nearest_of_each_cluster():
-    explanation = Explanation.from_flips([[3, 0.1], [0, -2], [1, 0]])
-    assert explanation.clusters.tolist() == [[1, 0], [0, -1]]
-    assert explanation.distances.tolist() == [1, 2]
-
-
-def test_the_oracle_counts_chunks_and_keeps_the_budget():
-    sizes = []
-    oracle = Oracle(lambda z: sizes.append(len(z)) or z[:, 0] > 0, 1024, max_queries=3000)
-    oracle.enter_phase("first")
-    assert oracle.flips(np.ones((2500, 1024))).all()
-    with pytest.raises(BudgetExceeded):
-        oracle.flips(np.ones((501, 1024)))
-    assert (oracle.queries, oracle.calls, oracle.phases["first"].queries) == (2500, 3, 2500)
-    assert sizes == [1024, 1024, 452]

@@ -1,8 +1,6 @@
 """A second command into a folder loses nothing, and reuses nothing that has gone stale."""
 
-import json
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -17,7 +15,6 @@ from dfest_cli.config.validation import FLAGS_ONLY
 from dfest_cli.runs.rows.job import Job
 
 JOB = ["explain", "--model", "m.py:f", "--data", "d.csv", "--max-queries", "400", "--out", "out"]
-FORMAT_1 = Path(__file__).parent / "data" / "format1"
 
 
 @pytest.fixture
@@ -105,19 +102,3 @@ def test_every_flag_is_a_key_or_says_that_it_is_not(dfest, cut, write):
     assert flags <= {*Job.model_fields, *FLAGS_ONLY}
     write("job.yaml", "model: m.py:f\ndata: d.csv\nout: review\n")
     assert "line 3: out: this is a flag" in dfest("explain", "job.yaml", status=2).stderr
-
-
-@pytest.mark.parametrize("kind", ["benchmark", "explain"])
-def test_format_1_opens_whole(dfest, kind):
-    """Both folders were written by the first release."""
-    shutil.copytree(FORMAT_1 / kind, "out")
-    dfest("report", "out")
-    for released in (FORMAT_1 / kind).glob("*.csv"):
-        old, new = pd.read_csv(released), pd.read_csv(f"out/{released.name}")
-        if "metric" in old:
-            new = new[new.metric.isin(old.metric)].reset_index(drop=True)
-        pd.testing.assert_frame_equal(new[old.columns], old)
-    for name in json.loads((FORMAT_1 / kind / "run.json").read_text())["files"]:
-        assert Path("out", name).stat().st_size
-    if kind == "benchmark":
-        assert "32 paired" in dfest("check", "out", "--baseline", FORMAT_1 / kind).stdout

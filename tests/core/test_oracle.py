@@ -1,0 +1,17 @@
+"""The oracle counts every row that it sends, and keeps the budget."""
+
+import numpy as np
+import pytest
+
+from dfest_cli.core import BudgetExceeded, Oracle
+
+
+def test_the_oracle_counts_chunks_and_keeps_the_budget():
+    sizes = []
+    oracle = Oracle(lambda z: sizes.append(len(z)) or z[:, 0] > 0, 1024, max_queries=3000)
+    oracle.enter_phase("first")
+    assert oracle.flips(np.ones((2500, 1024))).all()
+    with pytest.raises(BudgetExceeded):
+        oracle.flips(np.ones((501, 1024)))
+    assert (oracle.queries, oracle.calls, oracle.phases["first"].queries) == (2500, 3, 2500)
+    assert sizes == [1024, 1024, 452]

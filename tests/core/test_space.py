@@ -1,0 +1,31 @@
+"""Whatever offsets a search tries, the points that the model is sent obey every constraint."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.source import Source
+from dfest_cli.models.model import Model
+from dfest_cli.subjects.subject import prepare
+
+
+def subject_of(table, **settings):
+    return prepare(Model(len), table, table, ExplainSettings(**settings), Source())
+
+
+@given(st.integers(0, 199), st.sampled_from([0.05, 0.4, 5]), st.booleans())
+def test_projected_offsets_obey_every_constraint(applicants, row, spread, bounded):
+    subject = subject_of(
+        applicants.table, **applicants.settings, bounds="data" if bounded else None
+    )
+    space, _ = subject.schema.space(row)
+    wanted = np.random.default_rng(row).normal(scale=spread, size=(200, len(space.free)))
+    offsets = space.project(wanted)
+    assert (np.abs(offsets) <= np.abs(wanted) * (1 + 1e-8)).all()
+    assert np.array_equal(space.project(offsets), offsets)
+    assert space.encode(space.decode(offsets)) == pytest.approx(offsets)
+    for points in (space.decode(offsets), space.rounded(offsets, np.full(200, 0.02))):
+        distances = applicants.check(subject.schema.frame(points), [row] * 200)
+        assert space.distance(space.encode(points)) == pytest.approx(distances)
