@@ -226,3 +226,24 @@ def test_a_model_without_names_needs_one_order_of_columns():
     assert explain(model, table.iloc[[10]], data=table, fixed=["b"])[0].id == 10
     with pytest.raises(UserError, match="another order"):
         explain(model, table.head(1), data=table[["b", "a"]])
+
+
+@pytest.mark.parametrize(
+    ("max_changes", "sizes"), [(1, [1]), (3, [1, 2, 3]), (None, [1, 2, 3, 4, 5])]
+)
+def test_max_changes_bounds_the_simplest_flips_but_not_the_nearest(max_changes, sizes):
+    def all_alike(rows):
+        return rows.sum(axis=1) > 1
+
+    (result,) = explain(all_alike, np.zeros(7), scale=1.0, max_changes=max_changes)
+    assert [len(flip.changes) for flip in result.simplest] == sizes
+    assert len(result.nearest.changes) == 7
+
+
+def test_max_changes_below_the_fewest_leaves_no_simplest_flip_and_says_why():
+    def needs_three(rows):
+        return (rows[:, :3] > 0.1).all(axis=1)
+
+    (result,) = explain(needs_three, np.zeros(5), scale=1.0, max_changes=2)
+    assert (result.simplest, len(result.nearest.changes)) == ([], 3)
+    assert "within max_changes" in result.reason

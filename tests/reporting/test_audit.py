@@ -171,3 +171,58 @@ def test_the_report_sorts_and_searches_in_chromium(audit, in_chromium):
         re.search("<title>(.*)</title>", page)[1] == f"{nearest},Row 0,{nearest},{farthest},true,2"
     )
     assert "=&lt;script&gt;alert(1)&lt;/script&gt; $x$" in page
+
+
+def test_the_share_that_one_category_flips_equals_trying_every_swap():
+    bonus = {"north": 0.0, "south": 0.6, "east": 1.5}
+    table = TABLE[["a"]].assign(region=np.resize(list(bonus), 600))
+
+    def decide(rows):
+        return rows.a + rows.region.map(bonus) > 1
+
+    rows = table[:60]
+    swapped = [decide(rows.assign(region=region)) != decide(rows) for region in bonus]
+    flips_on_a_swap = np.any(swapped, axis=0)
+    assert 0.2 < flips_on_a_swap.mean() < 0.8
+
+    segments = explain(decide, rows, data=table).segments("region").set_index("segment")
+    assert segments.one_category_share["all rows"] == flips_on_a_swap.mean()
+    for region in bonus:
+        expected = flips_on_a_swap[rows.region == region].mean()
+        assert segments.one_category_share[region] == expected
+
+
+def test_one_segment_fails_the_gate_though_the_whole_is_no_worse(dfest, write):
+    # Every row has a = 0. The new model moves the near cut-off from one group to the other.
+    groups = ["big"] * 50 + ["medium"] * 35 + ["small"] * 10
+    table = pd.DataFrame({"a": [0.0] * 95 + [-1.5, 1.5], "group": [*groups, "big", "big"]})
+    table.to_csv("t.csv", index=False)
+    write(
+        "m.py",
+        "def old(t):\n    return t.a > (t.group == 'big').map({True: 0.01, False: 1})\n"
+        "def new(t):\n    return t.a > (t.group == 'big').map({True: 1, False: 0.01})\n",
+    )
+    job = ["explain", "--data", "t.csv", "--figures", 0]
+    terms = ["--rows", "0-94", "--by", "group", "--fixed", "group", "--max-queries", 100]
+    dfest(*job, *terms, "--model", "m.py:old", "--out", "old")
+    dfest(*job, "--model", "m.py:new", "--baseline", "old", "--out", "new")
+
+    assert read("new/comparison.csv").change.tolist() == pytest.approx([-5 / 95, -1, 1, 1])
+    printed = dfest("check", "new", "--baseline", "old", status=1).stdout
+    assert printed.splitlines()[-1] == "FAIL: more rows are fragile in group: medium."
+    assert re.search("group: small .* too few rows to tell", printed)
+
+
+def test_a_baselines_flip_joins_the_new_runs_where_the_search_misses_it(dfest, write):
+    # The new model keeps the old one's flip, in a sliver too thin for any search to meet.
+    TABLE.to_csv("t.csv", index=False)
+    write("old.py", "def f(t):\n    return t.a > 0.5\n")
+    job = ["explain", "--data", "t.csv", "--figures", 0]
+    dfest(*job, "--model", "old.py:f", "--rows", 0, "--max-queries", 300, "--out", "old")
+    old_flip = read("old/points.csv").query("dfest_kind == 'simplest'").iloc[0]
+    write("new.py", f"def f(t):\n    return (t.a > 2) | ((t.a - {old_flip.a}).abs() < 1e-9)\n")
+
+    dfest(*job, "--model", "new.py:f", "--rows", 0, "--max-queries", 300, "--out", "alone")
+    dfest(*job, "--model", "new.py:f", "--baseline", "old", "--out", "new")
+    assert read("alone/rows.csv").nearest_distance[0] > 4 * old_flip.dfest_distance
+    assert read("new/rows.csv").nearest_distance[0] == pytest.approx(old_flip.dfest_distance)
