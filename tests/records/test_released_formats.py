@@ -1,4 +1,8 @@
-"""Folders that earlier releases wrote open whole."""
+"""Folders that earlier releases wrote open whole.
+
+Those in data/format1 were written by commit cfe66ec, and those in data/format2 by 39705a2. Their
+pages and pictures are left out, and their CSV files are the values to expect.
+"""
 
 import json
 import shutil
@@ -7,20 +11,61 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "format1"
+DATA = Path(__file__).parents[1] / "data"
+FOLDERS = [
+    "format1/benchmark",
+    "format1/explain",
+    "format2/benchmark",
+    "format2/explain",
+    "format2/audit",
+    "format2/compared",
+]
 
 
-@pytest.mark.parametrize("kind", ["benchmark", "explain"])
-def test_format_1_opens_whole(dfest, kind):
-    """Both folders were written by the first release."""
-    shutil.copytree(FORMAT_1 / kind, "out")
-    dfest("report", "out")
-    for released in (FORMAT_1 / kind).glob("*.csv"):
-        old, new = pd.read_csv(released), pd.read_csv(f"out/{released.name}")
-        if "metric" in old:
-            new = new[new.metric.isin(old.metric)].reset_index(drop=True)
-        pd.testing.assert_frame_equal(new[old.columns], old)
-    for name in json.loads((FORMAT_1 / kind / "run.json").read_text())["files"]:
-        assert Path("out", name).stat().st_size
-    if kind == "benchmark":
-        assert "32 paired" in dfest("check", "out", "--baseline", FORMAT_1 / kind).stdout
+def stored(folder):
+    return json.loads(Path(folder, "run.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_report_rebuilds_every_released_file(dfest, folder):
+    shutil.copytree(DATA / folder, "out")
+    has_failed_trials = folder == "format2/benchmark"
+    # The second report reads the manifest that the first has written.
+    for _ in range(2):
+        for table in Path("out").glob("*.csv"):
+            table.unlink()
+        dfest("report", "out", status=1 if has_failed_trials else 0)
+        for released in (DATA / folder).glob("*.csv"):
+            old, new = pd.read_csv(released), pd.read_csv(f"out/{released.name}")
+            if "metric" in old:
+                new = new[new.metric.isin(old.metric)].reset_index(drop=True)
+            pd.testing.assert_frame_equal(new[old.columns], old)
+        for name in stored(DATA / folder)["files"]:
+            assert Path("out", name).stat().st_size
+        if folder.startswith("format2"):
+            for part in ("printed", "remarks"):
+                assert stored("out")[part] == stored(DATA / folder)[part]
+
+
+def test_the_synergy_of_format_1_keeps_its_own_meaning(dfest):
+    shutil.copytree(DATA / "format1/explain", "out")
+    for _ in range(2):
+        assert "instability less the sum" in dfest("report", "out").stdout
+
+
+def test_a_released_benchmark_is_a_baseline_and_can_be_merged(dfest):
+    released = DATA / "format1/benchmark"
+    dfest("merge", released, "--out", "merged")
+    assert "32 paired" in dfest("check", "merged", "--baseline", released).stdout
+    assert pd.read_csv("merged/trials.csv").nearness.isna().all()
+
+
+def test_a_released_audit_is_a_baseline_for_released_and_new_runs(dfest):
+    shutil.copytree(DATA / "format2", ".", dirs_exist_ok=True)
+    assert "PASS: 8 rows" in dfest("check", "compared", "--baseline", "audit").stdout
+
+    job = ["--model", "models.py:new", "--data", "loans.csv", "--figures", 0]
+    dfest("explain", *job, "--baseline", "audit", "--out", "now")
+    assert "PASS: 8 rows" in dfest("check", "now", "--baseline", "audit").stdout
+    pd.testing.assert_frame_equal(*map(pd.read_csv, Path().glob("[cn]*/comparison.csv")))
+    assert stored("audit") == stored(DATA / "format2/audit")
