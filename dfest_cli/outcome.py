@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from dfest_cli.results import ALREADY_TARGET, FAULTS, RowResult
+from dfest_cli.results import RowResult
+from dfest_cli.statuses import ALREADY_TARGET, FAULTS
 
 
 class Outcome(NamedTuple):

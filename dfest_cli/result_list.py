@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from dfest_cli.config.explain import WITHIN, AuditSettings, position_of
+from dfest_cli.config.job import WITHIN, AuditSettings
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import Source
 from dfest_cli.config.validation import validate
+from dfest_cli.features.selection import segmented
 from dfest_cli.outcome import Outcome
 from dfest_cli.reporting.row_tables import rows_frame
 from dfest_cli.reporting.segments import segments_frame
 from dfest_cli.results import RowResult
 from dfest_cli.tables.columns import column_named
-from dfest_cli.tables.selection import segmented
 
 
 class ResultList(list[RowResult]):

@@ -3,75 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from math import isnan
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
+from dfest_cli.cells import display_label, display_name, plain
 from dfest_cli.core.arrays import Clusters
-
-OK = "ok"
-NONE_FOUND = "none found"
-NONE_EXISTS = "none exists"
-ALREADY_TARGET = "already target"
-NOTHING_FREE = "no free features"
-UNSTABLE = "unstable"
-FAILED = "failed"
-FAULTS = (FAILED, UNSTABLE)  # of a row or a trial: these never count as done
-
-
-class Change(NamedTuple):
-    feature: Any
-    before: Any
-    after: Any
-    column: int  # among the model's
-
-    def __str__(self) -> str:
-        return f"{display_name(self.feature)} {' -> '.join(self.ends)}"
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        """The new value in full: a rounded one might not flip."""
-        exact, short = float(self.before), float(f"{self.before:.6g}")
-        close = abs(short - exact) < abs(float(self.after) - exact) / 100
-        return number(short if close and abs(short) < 1e5 else self.before), number(self.after)
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.after > self.before else -1
-
-    @property
-    def way(self) -> str:
-        return f"{display_name(self.feature)} {'up' if self.sign > 0 else 'down'}"
-
-    @property
-    def cells(self) -> Sequence[Sequence[Any]]:
-        """(column, value) for each cell that it sets."""
-        return [(self.column, self.after)]
-
-
-class Swap(Change):
-    """A change of category. In a one-hot group it sets several cells."""
-
-    def setting(self, cells: Sequence[Sequence[Any]]) -> Self:
-        self._cells = cells
-        return self
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        return str(self.before), str(self.after)
-
-    @property
-    def sign(self) -> int:
-        return 0
-
-    @property
-    def way(self) -> str:
-        return f"{display_name(self.feature)} to {self.after}"
-
-    @property
-    def cells(self) -> Sequence[Sequence[Any]]:
-        return self._cells
+from dfest_cli.features.change import Change, Swap
+from dfest_cli.statuses import OK
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +93,7 @@ class RowResult:
         return self.sentence(flip) if flip else f"{self.status}: {self.reason}"
 
     def sentence(self, flip: Flip) -> str:
-        return f"{flip}: {outcome(self.label)} -> {outcome(flip.label, self.label)}"
+        return f"{flip}: {display_label(self.label)} -> {display_label(flip.label, self.label)}"
 
     def sections(self, most_interactions: int = 8) -> dict[str, list[str]]:
         def measures(flip: Flip) -> str:
@@ -184,7 +123,7 @@ class RowResult:
         return {title: lines for title, lines in sections.items() if lines}
 
     def title(self) -> str:
-        state = [outcome(self.label)] * (self.label is not None)
+        state = [display_label(self.label)] * (self.label is not None)
         state += [] if self.status == OK else [self.headline]
         return f"{self.name}: {'; '.join(state)} ({self.queries:,} queries)"
 
@@ -237,7 +176,7 @@ class RowResult:
 
         def flip(stored: Mapping[str, Any]) -> Flip:
             changes = tuple(
-                Swap(*change[:4]).setting(change[4]) if change[4:] else Change(*change)
+                Swap.of(Change(*change[:4]), change[4]) if change[4:] else Change(*change)
                 for change in stored["changes"]
             )
             return Flip(changes, stored["distance"], stored["label"], stored["synergy"], origin)
@@ -276,33 +215,3 @@ def _ranked(flips: Sequence[Flip]) -> list[tuple[str, Flip]]:
     return [
         (f"{n}. {text}", flip) for n, (text, flip) in enumerate(zip(texts, flips, strict=True), 1)
     ]
-
-
-def display_name(feature: Any) -> str:
-    """An array's columns have only numbers, which would read as values."""
-    if isinstance(feature, tuple):
-        return " ".join(map(str, feature)).strip()
-    return feature if isinstance(feature, str) else f"x{feature}"
-
-
-def outcome(label: Any, before: Any = None) -> str:
-    """A class, or a regressor's value with enough digits to differ from the one `before`."""
-    if not isinstance(label, float) or label.is_integer():
-        return str(label)
-    digits = 6 if before is None or f"{label:.6g}" != f"{before:.6g}" else 17
-    return number(float(f"{label:.{digits}g}"))
-
-
-def number(value: Any) -> str:
-    return f"{value:,}".removesuffix(".0")
-
-
-def plain(value: Any) -> Any:
-    """A cell or label as JSON holds it: None where it is missing, and text where it is unusual."""
-    if isinstance(value, np.number | np.bool_ | np.str_):
-        value = value.item()
-    if isinstance(value, float):
-        return None if isnan(value) else value if abs(value) < np.inf else str(value)
-    if value is None or isinstance(value, int | str):
-        return value
-    return None if str(value) in ("<NA>", "NaT") else str(value)

@@ -47,10 +47,11 @@ def running(command: Command) -> Command:
     return command
 
 
+def joined(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> str | None:
+    """All that a repeated option was given, as one list with commas."""
+    return ", ".join(texts) or None
+
+
 def listed(flag: str, metavar: str, help_text: str) -> Callable[[Command], Command]:
     """An option that takes a list with commas, and adds to it when repeated."""
-
-    def joined(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-        return ", ".join(texts) or None
-
     return click.option(flag, metavar=metavar, help=help_text, multiple=True, callback=joined)

@@ -11,11 +11,11 @@ import click
 from dfest_cli.cli import terminal
 from dfest_cli.errors import UserError
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import FAULTS
 from dfest_cli.runs.runner import Plan, Runner
 from dfest_cli.runs.storage.folder import Folder, locked
 from dfest_cli.runs.storage.provenance import code_digest
 from dfest_cli.runs.workers import Workers
+from dfest_cli.statuses import FAULTS
 
 
 def carry_out(plan: Plan, out: Path | None, fresh: bool, **how: Any) -> None:

@@ -2,13 +2,22 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from dfest_cli import limits
+from dfest_cli.config.source import fold
 
+_OTHER_WORDS = {
+    "increase": "up",
+    "decrease": "down",
+    "minimum": "min",
+    "maximum": "max",
+    "integer": "whole",
+}
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?")
 # In a list, `100,000` would be read as 100 and 0.
 SPLIT_NUMBER = re.compile(r"(?<![\d.,])\d{1,3}(,\d{3})*,0\d\d(,\d{3})*(?![\d.,])")
@@ -77,6 +86,21 @@ def split_names(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
+def usual_word(value: Any) -> Any:
+    """A word as the settings spell it, so that `Increase` is `up`."""
+    if not isinstance(value, str):
+        return value
+    return _OTHER_WORDS.get(fold(value), fold(value))
+
+
+def as_list(value: Any) -> Any:
+    """One value as a list of one. None and mappings are left for the field to judge."""
+    if value is None or isinstance(value, Mapping):
+        return value
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    return list(value) if is_several else [value]
+
+
 Names = Annotated[list[str], BeforeValidator(split_names)]
 Whole = Annotated[int, BeforeValidator(to_number)]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(to_number)]
@@ -86,3 +110,4 @@ TopK = Annotated[Whole, Field(ge=1, le=limits.TOP_K)]
 Queries = Annotated[Whole, Field(ge=1, le=limits.QUERIES)]
 Precursors = Annotated[Whole, Field(ge=1, le=limits.PRECURSORS)]
 AstarBudget = Annotated[Whole, Field(ge=1, le=limits.ASTAR_BUDGET)]
+Seconds = Annotated[Positive, Field(le=limits.TIMEOUT)]

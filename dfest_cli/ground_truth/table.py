@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from dfest_cli.config.job import FileSettings
 from dfest_cli.config.source import Source
 from dfest_cli.config.validation import validate
 from dfest_cli.config.values import Positive, Whole
@@ -50,8 +51,8 @@ class Study:
 
         from dfest_cli.ground_truth import public_tables
         from dfest_cli.models.model import Model
-        from dfest_cli.subjects import files
-        from dfest_cli.subjects.subject import prepare
+        from dfest_cli.problems import files
+        from dfest_cli.problems.subject import prepare
 
         self.options, source = options, Source()
         place, target = public_tables.located(options.data, folder)
@@ -59,7 +60,7 @@ class Study:
         if target is None and options.model is None:
             raise UserError("give target_column, to fit a model on; or your own model.")
         given = {**(options.explain or {}), "target_column": target}
-        job = validate(files.Files, given, source, ("explain",))
+        job = validate(FileSettings, given, source, ("explain",))
         model = files.load_model(options.model, folder) if options.model else Model(_anything)
         reading = files.load_data(place, folder, job, source)
         table = files.as_fitted(reading, options.data, model, job, source)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.config.explain import positions_of
+from dfest_cli.config.names import positions_of
 from dfest_cli.config.source import fold
 from dfest_cli.models.native import NativeClassifier, NativeRegressor
 from dfest_cli.models.parts import Inputs, Learnt

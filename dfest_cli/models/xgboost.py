@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.config.explain import position_of
+from dfest_cli.config.names import position_of
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.goal import softmax
 from dfest_cli.models.native import NativeClassifier, NativeRegressor

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dfest_cli.config.explain import WITHIN
+from dfest_cli.cells import display_label, display_name
+from dfest_cli.config.job import WITHIN
 from dfest_cli.errors import shortlist
 from dfest_cli.outcome import Outcome
 from dfest_cli.reporting import audit_figures, comparison
@@ -14,7 +15,7 @@ from dfest_cli.reporting.row_tables import most_fragile
 from dfest_cli.reporting.segments import segments_frame
 from dfest_cli.reporting.spreadsheet import to_csv
 from dfest_cli.reporting.table import Table, percent
-from dfest_cli.results import RowResult, display_name, outcome
+from dfest_cli.results import RowResult
 
 LISTED_ROWS = 500
 
@@ -139,7 +140,7 @@ class Audit:
                 [
                     result.name,
                     f"{distance:.4f}",
-                    f"{outcome(result.label)} -> {outcome(flip.label, result.label)}",
+                    f"{display_label(result.label)} -> {display_label(flip.label, result.label)}",
                     "\n".join(display_name(change.feature) for change in flip.changes),
                     "\n".join(before),
                     "\n".join(after),

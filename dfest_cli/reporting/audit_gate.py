@@ -6,7 +6,8 @@ from dfest_cli.outcome import Outcome
 from dfest_cli.reporting.comparison import comparison_frame, fragility_table
 from dfest_cli.reporting.report import Record
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import FAULTS, RowResult
+from dfest_cli.results import RowResult
+from dfest_cli.statuses import FAULTS
 
 
 def obstacle(new: Record, old: Record) -> str | None:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from dfest_cli.cells import display_label
 from dfest_cli.outcome import Outcome
 from dfest_cli.reporting.segments import ALL, Segmentations, combinations, groups
 from dfest_cli.reporting.table import Table, percent
-from dfest_cli.results import RowResult, outcome
+from dfest_cli.results import RowResult
 
 TOLERANCE = 0.02  # of the fragile share
 LEAST_ROWS, SIGNIFICANCE = 30, 0.05  # for a segment to tell
@@ -77,7 +78,7 @@ def changed_decisions(
     if is_regression:  # the decision is whether the value is in the target range
         words = {True: "outside the range", False: "in the range"}
         pairs = [(words[a.counts], words[b.counts]) for a, b in zip(old, new, strict=True)]
-    return Counter((outcome(a), outcome(b)) for a, b in pairs if a != b)
+    return Counter((display_label(a), display_label(b)) for a, b in pairs if a != b)
 
 
 def decisions_table(changed: Counter[tuple[str, str]], n_rows: int) -> Table:

@@ -7,9 +7,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from dfest_cli.cells import display_label
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.reporting.drawing import FALL, RISE, Picture, label, name_rows, picture, style
-from dfest_cli.results import RowResult, outcome
+from dfest_cli.results import RowResult
 
 MOST_FEATURES = 40
 MOST_CLUSTERS = 100
@@ -32,6 +33,10 @@ def draw(result: RowResult, lime: Sequence[float] | None, numbers: Container[str
         ]
 
 
+def _title(result: RowResult) -> str:
+    return f"{result.name}: {display_label(result.label)}"
+
+
 def _figure(width: float, names: list[str], title: str) -> Figure:
     lines = 1 + max(name.count("\n") for name in names)
     figure = Figure(figsize=(width, 1.5 + 0.18 * lines * len(names)), layout="constrained")
@@ -44,7 +49,7 @@ def _figure(width: float, names: list[str], title: str) -> Figure:
 
 def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
     count = len(clusters)
-    figure = _figure(max(6, 2.6 + 0.13 * count), names, f"{result.name}: {outcome(result.label)}")
+    figure = _figure(max(6, 2.6 + 0.13 * count), names, _title(result))
     axes = figure.add_subplot()
     axes.pcolormesh(
         np.arange(count + 1) + 0.5,
@@ -67,7 +72,7 @@ def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
 
 
 def _importance(result: RowResult, importances: dict[str, Floats], names: list[str]) -> Picture:
-    figure = _figure(8, names, f"{result.name}: {outcome(result.label)}")
+    figure = _figure(8, names, _title(result))
     panels = figure.subplots(1, len(importances), sharey=True, squeeze=False)[0]
     for axes, (title, values) in zip(panels, importances.items(), strict=True):
         axes.barh(range(len(names)), values, color=np.where(values > 0, RISE, FALL))

@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from dfest_cli.cells import number
 from dfest_cli.reporting.report import Record
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import OK, Flip, RowResult, number
+from dfest_cli.results import Flip, RowResult
+from dfest_cli.statuses import OK
 
 MOST_LINES = 20
 

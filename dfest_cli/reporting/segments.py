@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.outcome import Outcome
-from dfest_cli.results import ALREADY_TARGET, FAULTS
+from dfest_cli.statuses import ALREADY_TARGET, FAULTS
 
 ALL = "(all)", "all rows"
 _Z = 1.959963984540054  # for 95%

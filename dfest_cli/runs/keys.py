@@ -7,7 +7,14 @@ from typing import Any
 from dfest_cli.runs.storage.provenance import code_digest, digest
 
 _RESULT_CODE = ["core", "search", "models", "tables", "explainers", "ground_truth", "metrics"]
-_RESULT_CODE += ["results", "subjects", "runs/verification", "runs/benchmark", "runs/rows"]
+_RESULT_CODE += [
+    "results",
+    "problems",
+    "features",
+    "runs/verification",
+    "runs/benchmark",
+    "runs/rows",
+]
 
 
 def keys_for(settings: Any, cases: Iterable[tuple[Any, ...]]) -> list[str]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from dfest_cli.results import FAULTS
 from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.storage.journal import FORMAT, Record, appending
 from dfest_cli.runs.workers import Workers
+from dfest_cli.statuses import FAULTS
 
 
 class Plan(ABC):

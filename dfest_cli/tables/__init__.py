@@ -1,1 +1,1 @@
-"""Reading a table, and from its columns and constraints to a row's `Space`."""
+"""Reads a table, from a file or from another library's frame."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.config.explain import position_of, positions_of
+from dfest_cli.config.names import position_of, positions_of
 from dfest_cli.config.source import Source
 from dfest_cli.errors import shortlist, suggest
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dfest_cli.config.layout import Layout
 from dfest_cli.errors import UserError
-from dfest_cli.tables.layout import Layout
 
 MOST_LINES = 30
 _TOTAL = re.compile(

@@ -3,9 +3,9 @@
 import csv
 from typing import Any
 
+from dfest_cli.config.layout import Layout
 from dfest_cli.config.values import looks_like_number
 from dfest_cli.errors import UserError
-from dfest_cli.tables.layout import Layout
 
 HEAD_LINES = 60
 _SEPARATORS = "\t;,|"  # in a tie: beside a tab or a semicolon, a comma is a decimal mark

@@ -11,10 +11,11 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import position_of
+from dfest_cli.config.layout import Layout
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import flat
 from dfest_cli.errors import UserError, describe, shortlist, suggest
-from dfest_cli.tables.layout import Layout, Reading
+from dfest_cli.tables.reading import Reading
 from dfest_cli.tables.text_table import read_text
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
+from dfest_cli.config.layout import Layout
 from dfest_cli.config.source import fold
 from dfest_cli.errors import UserError, shortlist
 from dfest_cli.tables import cells, footer, header
-from dfest_cli.tables.layout import Layout, Reading
+from dfest_cli.tables.reading import Reading
 
 # From 3.1 on, pandas reads floats to the last bit without being asked.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))

@@ -6,7 +6,7 @@ from dfest_cli import UserError, explain
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
 from dfest_cli.models.model import Model
-from dfest_cli.subjects.subject import prepare
+from dfest_cli.problems.subject import prepare
 
 
 def subject_of(table, **settings):

@@ -10,10 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dfest_cli.cli import main
-from dfest_cli.config.validation import FLAGS_ONLY
-from dfest_cli.runs.rows.job import Job
-
 JOB = ["explain", "--model", "m.py:f", "--data", "d.csv", "--max-queries", "400", "--out", "out"]
 
 
@@ -95,10 +91,3 @@ def test_piped_output_survives_any_encoding(command, write, encoding):
     for flags in ([*JOB, "--figures", "0"], ["sweep", "--dims", "2", "--explainers", "random"]):
         done = subprocess.run([*command, *flags], env=environment, capture_output=True)
         assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
-
-
-def test_every_flag_is_a_key_or_says_that_it_is_not(dfest, cut, write):
-    flags = {option.name for option in main.commands["explain"].params} - {"config"}
-    assert flags <= {*Job.model_fields, *FLAGS_ONLY}
-    write("job.yaml", "model: m.py:f\ndata: d.csv\nout: review\n")
-    assert "line 3: out: this is a flag" in dfest("explain", "job.yaml", status=2).stderr

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from dfest_cli import UserError
-from dfest_cli.tables.layout import Layout
+from dfest_cli.config.layout import Layout
 from dfest_cli.tables.table_file import read_table
 
 HEAD = "id,income,age,rate\nA,45000,30,0.1\nB,38500,40,0.2\nC,120250,41,0.3\nD,52100,50,0.4\n"

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dfest_cli.cells import plain
 from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.job import Job
 from dfest_cli.config.source import Source
 from dfest_cli.errors import UserError
-from dfest_cli.results import RowResult, plain
-from dfest_cli.runs.rows.job import Job
+from dfest_cli.problems.subject import Subject
+from dfest_cli.results import RowResult
 from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.storage.journal import Record
-from dfest_cli.subjects.subject import Subject
 
 TERMS = sorted(ExplainSettings.model_fields.keys() - {"batch_size"})
 CHOICE = ["rows", "where", "sample"]

@@ -6,13 +6,15 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 
-from dfest_cli.config.explain import ExplainSettings, position_of
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import Source
 from dfest_cli.models.model import Model
-from dfest_cli.results import FAILED, RowResult
+from dfest_cli.problems.subject import Subject, as_frames, prepare
+from dfest_cli.results import RowResult
 from dfest_cli.runs.rows.row import Row, explain_rows
 from dfest_cli.runs.workers import Job, Workers
-from dfest_cli.subjects.subject import Subject, as_frames, prepare
+from dfest_cli.statuses import FAILED
 from dfest_cli.tables.frames import is_named
 
 Result = TypeVar("Result")

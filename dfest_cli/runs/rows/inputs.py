@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from dfest_cli.config.job import Job
 from dfest_cli.config.source import Source
 from dfest_cli.errors import UserError
+from dfest_cli.features.selection import Segmentation, matching, segmented
+from dfest_cli.problems import files
 from dfest_cli.runs.rows.baseline import Baseline
 from dfest_cli.runs.rows.batch import Batch
-from dfest_cli.runs.rows.job import Job
-from dfest_cli.subjects import files
 from dfest_cli.tables.columns import column_named
-from dfest_cli.tables.selection import Segmentation, matching, segmented
 
 
 class Inputs:

@@ -10,14 +10,15 @@ from typing import Any
 
 import pandas as pd
 
+from dfest_cli.config.job import load_job
 from dfest_cli.config.source import flat
 from dfest_cli.errors import UserError
+from dfest_cli.features.feature import Feature
 from dfest_cli.outcome import Outcome
 from dfest_cli.runs.keys import keys_for
 from dfest_cli.runs.rows.baseline import CHOICE, TERMS
 from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.rows.inputs import Inputs
-from dfest_cli.runs.rows.job import load_job
 from dfest_cli.runs.rows.lime_importance import lime_weights
 from dfest_cli.runs.rows.recheck import differences
 from dfest_cli.runs.runner import Plan
@@ -25,7 +26,6 @@ from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.storage.journal import Record
 from dfest_cli.runs.storage.provenance import digest, versions
 from dfest_cli.runs.workers import Workers
-from dfest_cli.tables.feature import Feature
 
 LIBRARIES = ("pandas", "scikit-learn")
 MOST_DRAWN = 100

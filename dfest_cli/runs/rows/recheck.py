@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dfest_cli.cells import plain
 from dfest_cli.core.steps import Asking, ModelFailed, drive, together
-from dfest_cli.results import RowResult, plain
+from dfest_cli.problems.subject import Subject
+from dfest_cli.results import RowResult
 from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.rows.row import witnesses
 from dfest_cli.runs.storage.journal import Record
-from dfest_cli.subjects.subject import Subject
 
 
 def differences(batch: Batch, stored: Sequence[tuple[int, Record]]) -> list[str]:

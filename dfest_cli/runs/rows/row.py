@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from dfest_cli import results
+from dfest_cli import statuses
+from dfest_cli.cells import plain
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.goal import Output, margins_of, named_among
 from dfest_cli.core.steps import Asking, ModelFailed, drive, relay, together
 from dfest_cli.errors import shortlist
-from dfest_cli.results import Flip, RowResult, plain
+from dfest_cli.problems.subject import Subject
+from dfest_cli.results import Flip, RowResult
 from dfest_cli.runs.rows.readable import Verified, verified
 from dfest_cli.search.asking import by_labels, limited
 from dfest_cli.search.durable import lasting
@@ -21,7 +23,6 @@ from dfest_cli.search.exact.solve import solve
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.search.row import RowSearch
-from dfest_cli.subjects.subject import Subject
 
 REPEATS = 8  # of the row itself, to catch a model that answers at random
 CLASS_SAMPLE = 32  # rows of the data, to see which classes a function gives
@@ -164,9 +165,9 @@ class Row:
     def verify(self) -> Asking[None]:
         oracle, nearest, settings = self.oracle, self._found.flips[:0], self.subject.settings
         if self.result.lower_bound == np.inf:
-            self.end(results.NONE_EXISTS, "no point within the constraints flips it")
+            self.end(statuses.NONE_EXISTS, "no point within the constraints flips it")
         elif not len(self._found.flips):
-            self.end(results.NONE_FOUND, self._why_none())
+            self.end(statuses.NONE_FOUND, self._why_none())
         else:
             for_synergy = min(
                 int(self.space.changes(self._found.flips[0])) + 2, oracle.remaining // 3
@@ -180,7 +181,7 @@ class Row:
                 self.reads = "again"  # its labels are not those of its scores after all
                 return
             if flips is None:
-                self.end(results.UNSTABLE, "its flips did not hold when asked again. Fix its seed")
+                self.end(statuses.UNSTABLE, "its flips did not hold when asked again. Fix its seed")
                 return
             self._verified, nearest = flips, self.space.encode(flips.points[[flips.nearest]])
             self._report(flips, [None] * len(flips.points))
@@ -237,7 +238,7 @@ class Row:
         flips = list(map(self._flip, found.points, found.labels, synergies))
         self.result = replace(
             self.result,
-            status=results.OK,
+            status=statuses.OK,
             reason="" if found.simplest else "none found within max_changes and the budget",
             nearest=flips[found.nearest],
             simplest=[flips[at] for at in found.simplest],
@@ -295,16 +296,16 @@ def _guarded(row: Row, step: Callable[[Row], Asking[None]]) -> Asking[None]:
     except ModelFailed as failure:
         if step is not Row.weigh:  # the flips stand without their synergy
             row.result = replace(row.result, nearest=None, simplest=(), interactions=())
-            row.end(results.FAILED, str(failure))
+            row.end(statuses.FAILED, str(failure))
 
 
 def _obstacle(problem: Problem, output: Output) -> tuple[str, str] | None:
     goal = problem.goal
     if not goal.same(goal.labels(output), goal.own).all():
-        return results.UNSTABLE, "the model gave this row different labels. Fix its seed"
+        return statuses.UNSTABLE, "the model gave this row different labels. Fix its seed"
     if goal.reached(output).any():
         what = "a value in the target range" if goal.between else "the target class"
-        return results.ALREADY_TARGET, f"the model gives this row {what} as it is"
+        return statuses.ALREADY_TARGET, f"the model gives this row {what} as it is"
     if not problem.n_features:
-        return results.NOTHING_FREE, "every feature is held fixed"
+        return statuses.NOTHING_FREE, "every feature is held fixed"
     return None

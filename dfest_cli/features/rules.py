@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from dfest_cli.config.explain import position_of
+from dfest_cli.config.names import position_of
 from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.errors import suggest
-from dfest_cli.tables.categories import Category
-from dfest_cli.tables.feature import Feature, Refuse
-from dfest_cli.tables.numbers import Number
+from dfest_cli.features.categories import Category
+from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.numbers import Number
 
 MOST_CHARACTERS = 2_000
 _ARITHMETIC = {

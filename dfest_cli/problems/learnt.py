@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from dfest_cli.config.explain import positions_of
+from dfest_cli.config.names import positions_of
 from dfest_cli.config.source import fold
+from dfest_cli.features.categories import Known, distinct
 from dfest_cli.models.model import Model
 from dfest_cli.models.parts import Learnt
-from dfest_cli.tables.categories import Known, distinct
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import Constraint
+from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.source import flat, fold
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.moves import Axis, Swaps
-from dfest_cli.tables.categories import Category
-from dfest_cli.tables.feature import Refuse
-from dfest_cli.tables.numbers import floats, is_numeric, numpy_dtype
+from dfest_cli.features.categories import Category
+from dfest_cli.features.feature import Refuse
+from dfest_cli.features.numbers import floats, is_numeric, numpy_dtype
 
 NONE_SET = "(other)"
 _SEPARATOR = re.compile(r"[_=:.\- ]+")

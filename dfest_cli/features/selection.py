@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dfest_cli.config.explain import position_of
+from dfest_cli.cells import number
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import flat, fold
-from dfest_cli.results import number
-from dfest_cli.tables.categories import Category, Known, distinct, read_category
-from dfest_cli.tables.feature import Feature, Refuse
-from dfest_cli.tables.features import kind_of
-from dfest_cli.tables.numbers import Number, floats, is_numeric
-from dfest_cli.tables.rules import Condition
+from dfest_cli.features.categories import Category, Known, distinct, read_category
+from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.numbers import Number, floats, is_numeric
+from dfest_cli.features.reading import kind_of
+from dfest_cli.features.rules import Condition
 
 BANDS, MOST_UNBANDED = 5, 10  # a column with no more values than the second keeps them
 MOST_SEGMENTS = 1000

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import Constraint, ExplainSettings, position_of, positions_of
+from dfest_cli.config.constraints import Constraint, constraints_of
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.names import position_of, positions_of
 from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import suggest
-from dfest_cli.tables.categories import Known, constrained, distinct, read_category
-from dfest_cli.tables.feature import Feature, Refuse
-from dfest_cli.tables.numbers import FEW_VALUES, floats, is_numeric, read_number
-from dfest_cli.tables.one_hot import find_groups, read_group
+from dfest_cli.features.categories import Known, constrained, distinct, read_category
+from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.numbers import FEW_VALUES, floats, is_numeric, read_number
+from dfest_cli.features.one_hot import find_groups, read_group
 
 NEARLY_ALL = 0.9  # of the cells differ, in a column of names or IDs
 _DATE = (
@@ -36,7 +38,7 @@ def read_features(
     if data is not None:
         grouped = {at for members in groups.values() for at in members}
         groups |= find_groups(data, [at for at in range(len(names)) if at not in grouped])
-    rules = settings.constraints_of(names, list(groups), source)
+    rules = constraints_of(settings, names, list(groups), source)
     free = settings.categories == "free"
     features: list[Feature] = []
     for (name, members), own in zip(groups.items(), rules[len(names) :], strict=True):

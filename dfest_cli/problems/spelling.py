@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import position_of
+from dfest_cli.config.layout import Layout
+from dfest_cli.config.names import position_of
 from dfest_cli.core.goal import Output
 from dfest_cli.core.steps import ModelFailed
 from dfest_cli.errors import UserError
-from dfest_cli.subjects.learnt import Lessons
-from dfest_cli.tables.layout import Layout, Reading
+from dfest_cli.problems.learnt import Lessons
+from dfest_cli.tables.reading import Reading
 
 Column = pd.Series  # of cells
 MOST_ROWS = 2000  # scored both ways

@@ -16,18 +16,18 @@ from dfest_cli.core import Oracle, Problem
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.goal import Output
 from dfest_cli.core.inside import Inside
+from dfest_cli.features.numbers import is_numeric
+from dfest_cli.features.reading import read_features
+from dfest_cli.features.rules import Condition
+from dfest_cli.features.schema import Schema, with_room
 from dfest_cli.models.caller import Caller, Form
 from dfest_cli.models.goals import goal_of
 from dfest_cli.models.model import Model
 from dfest_cli.models.model_file import ModelFile
+from dfest_cli.problems.learnt import Lessons, lessons
+from dfest_cli.problems.names import feature_names, names_sent
 from dfest_cli.search.row import usual_budget
-from dfest_cli.subjects.learnt import Lessons, lessons
-from dfest_cli.subjects.names import feature_names, names_sent
 from dfest_cli.tables import columns, frames
-from dfest_cli.tables.features import read_features
-from dfest_cli.tables.numbers import is_numeric
-from dfest_cli.tables.rules import Condition
-from dfest_cli.tables.schema import Schema, with_room
 
 BACKGROUND_CELLS, MOST_KEPT_CELLS = 2**16, 2**23
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import Constraint
+from dfest_cli.cells import plain
+from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.source import fold
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.goal import named_among
 from dfest_cli.core.moves import Axis, Swaps
 from dfest_cli.errors import shortlist, suggest
-from dfest_cli.results import plain
-from dfest_cli.tables.feature import Feature, Refuse
-from dfest_cli.tables.numbers import numpy_dtype
+from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.numbers import numpy_dtype
 
 COST = 1 / 3  # two standard deviations, which is how far a balanced yes/no column moves
 _FREEING = {"direction", "values", "order", "cost"}

@@ -7,24 +7,22 @@ from typing import Any
 import pandas as pd
 
 from dfest_cli.config import references
-from dfest_cli.config.explain import ExplainSettings, position_of
+from dfest_cli.config.job import FileSettings
+from dfest_cli.config.layout import Layout
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import UserError, describe, shortlist
 from dfest_cli.models.model import Model
 from dfest_cli.models.model_file import ModelFile
-from dfest_cli.subjects.learnt import lessons
-from dfest_cli.subjects.names import feature_names, spare_columns
-from dfest_cli.subjects.spelling import settled
-from dfest_cli.subjects.subject import caller_of
+from dfest_cli.problems.learnt import lessons
+from dfest_cli.problems.names import feature_names, spare_columns
+from dfest_cli.problems.spelling import settled
+from dfest_cli.problems.subject import caller_of
 from dfest_cli.tables import columns, frames
 from dfest_cli.tables.cells import refuse_numbers_read_as_text
-from dfest_cli.tables.layout import Layout, Reading
+from dfest_cli.tables.reading import Reading
 from dfest_cli.tables.table_file import read_table
 from dfest_cli.tables.text_table import read_text
-
-
-class Files(ExplainSettings, Layout):
-    """The settings of a job whose model and table are files."""
 
 
 def load_model(place: str, folder: Path, trusted: tuple[str, ...] = ()) -> Model:
@@ -44,7 +42,7 @@ def load_data(place: str, folder: Path, layout: Layout, source: Source) -> Readi
     return Reading(frame.set_axis(list(map(flat, frame.columns)), axis=1), has_index=True)
 
 
-def typed_row(cells: Mapping[str, str | None], job: Files) -> Reading:
+def typed_row(cells: Mapping[str, str | None], job: FileSettings) -> Reading:
     """Read as a line of a CSV would be, so that `41` is a whole number and `41.0` is not."""
     text = pd.DataFrame([{**cells, "": "row"}]).to_csv(index=False).encode()
     layout = Layout(sep=",", decimal=".", header_line=1, footer_lines=0, missing=job.missing)
@@ -54,7 +52,7 @@ def typed_row(cells: Mapping[str, str | None], job: Files) -> Reading:
 
 
 def as_fitted(
-    reading: Reading, place: str, model: Model, job: Files, source: Source
+    reading: Reading, place: str, model: Model, job: FileSettings, source: Source
 ) -> pd.DataFrame:
     """The whole table, with what text cannot hold given back: spellings, and dates."""
     if job.no_header and model.feature_names and place != "row":
@@ -89,7 +87,7 @@ def as_fitted(
     return table if reading.has_index else table.reset_index(drop=True)
 
 
-def _name_as_model(reading: Reading, names: list[Any], job: Files, source: Source) -> None:
+def _name_as_model(reading: Reading, names: list[Any], job: FileSettings, source: Source) -> None:
     spare = spare_columns(reading.frame, job, source)
     own = [name for name in reading.frame if name not in spare]
     if len(own) != len(names):

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import Constraint
+from dfest_cli.cells import number
+from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.values import to_number
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.moves import SLACK, Axis
 from dfest_cli.errors import shortlist
-from dfest_cli.results import number
-from dfest_cli.tables.feature import Feature, Refuse
+from dfest_cli.features.feature import Feature, Refuse
 
 STANDARD_DEVIATIONS = 6
 FEW_VALUES = 20

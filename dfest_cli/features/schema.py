@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.explain import positions_of
+from dfest_cli.config.names import positions_of
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Indices
 from dfest_cli.core.space import Rule
-from dfest_cli.results import Change, Swap
-from dfest_cli.tables.categories import Category
-from dfest_cli.tables.feature import Feature
-from dfest_cli.tables.numbers import Number, numpy_dtype
-from dfest_cli.tables.rules import Condition
+from dfest_cli.features.categories import Category
+from dfest_cli.features.change import Change, Swap
+from dfest_cli.features.feature import Feature
+from dfest_cli.features.numbers import Number, numpy_dtype
+from dfest_cli.features.rules import Condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,8 @@ class Schema:
             cell = self._columns[feature.columns[0]][row]
             return Change(*ends)._replace(before=int(cell)) if is_large else Change(*ends)
         cells = feature.cells(np.array([value]), self._dtypes(feature))
-        return Swap(*ends).setting(
-            [[c, v.tolist()[0]] for c, v in zip(feature.columns, cells, strict=True)]
+        return Swap.of(
+            Change(*ends), [(c, v.tolist()[0]) for c, v in zip(feature.columns, cells, strict=True)]
         )
 
     def changed(self, row: int, changes: Sequence[Change]) -> Floats:

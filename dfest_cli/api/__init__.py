@@ -1,0 +1,1 @@
+"""dfest from Python. The package itself exports these functions."""

@@ -1,0 +1,107 @@
+"""What users say that each feature may do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.names import positions_of
+from dfest_cli.config.source import Key, Source
+from dfest_cli.config.validation import Settings, validate
+from dfest_cli.config.values import Positive, Real, as_list, usual_word
+from dfest_cli.errors import suggest
+
+Values = Annotated[list[Any] | None, BeforeValidator(as_list)]
+_SHORT_FORMS: dict[str, dict[str, Any]] = {
+    "fixed": {"fixed": True},
+    "whole": {"whole": True},
+    "up": {"direction": "up"},
+    "down": {"direction": "down"},
+}
+
+
+class Constraint(Settings):
+    """Those of one feature. What is left unset is taken from the data."""
+
+    fixed: bool | None = None
+    min: Real | None = None
+    max: Real | None = None
+    direction: Annotated[Literal["up", "down"] | None, BeforeValidator(usual_word)] = None
+    whole: bool | None = None
+    scale: Positive | None = None
+    step: Positive | None = None
+    cost: Positive | None = None
+    values: Values = None
+    order: Values = None
+    special: Values = None
+
+    @property
+    def given(self) -> set[str]:
+        return {name for name, value in self if value is not None}
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g}). Swap them")
+        return self
+
+
+def constraints_of(
+    settings: ExplainSettings, columns: Sequence[Any], groups: Sequence[Any], source: Source
+) -> list[Constraint]:
+    """One for each column and then each one-hot group, with `scale` and `fixed` merged in."""
+    features = [*columns, *groups]
+    given: list[dict[str, Any]] = [{} for _ in features]
+    keys: list[Key] = [("scale", str(feature)) for feature in features]
+
+    scales = _scales_by_name(settings.scale, columns, source)
+    for position, _, scale in _by_feature(scales, features, source, "scale"):
+        given[position]["scale"] = scale
+
+    for position, name, rules in _by_feature(settings.constraints, features, source, "constraints"):
+        keys[position] = ("constraints", str(name))
+        given[position] |= written_out(rules, source, keys[position])
+
+    for position, _, _ in _by_feature(dict.fromkeys(settings.fixed), features, source, "fixed"):
+        given[position]["fixed"] = True
+
+    return [validate(Constraint, own, source, key) for own, key in zip(given, keys, strict=True)]
+
+
+def written_out(rules: Any, source: Source, key: Key) -> dict[str, Any]:
+    """One feature's constraints as a mapping, also where they were given as one word."""
+    if isinstance(rules, str):
+        rules = _SHORT_FORMS.get(usual_word(rules), rules)
+    if not isinstance(rules, Mapping):
+        remedy = "Write `fixed`, `up`, `down`, `whole`, or settings such as {min: 0}"
+        raise source.error(key, f"'{rules}' is no constraint. {remedy}")
+    return {usual_word(rule): value for rule, value in rules.items()}
+
+
+def _scales_by_name(scale: Any, columns: Sequence[Any], source: Source) -> Any:
+    """From one scale for all, a list in the order of the columns, or a mapping."""
+    if scale is None or hasattr(scale, "items"):
+        return scale
+    if isinstance(scale, str) or not hasattr(scale, "__len__"):
+        return dict.fromkeys(columns, scale)
+    if len(scale) != len(columns):
+        message = f"it has {len(scale)} values for {len(columns)} features"
+        raise source.error(("scale",), f"{message}. Give one each, or give them by name")
+    return dict(zip(columns, scale, strict=True))
+
+
+def _by_feature(
+    given: Any, features: Sequence[Any], source: Source, key: str
+) -> Iterator[tuple[int, Any, Any]]:
+    """(position, name as given, value) for each entry of a mapping by feature."""
+    if given is None:
+        return
+    if not hasattr(given, "items"):
+        raise source.error((key,), "expected `feature: setting` pairs")
+    positions = positions_of(given.keys(), features)
+    for position, (name, value) in zip(positions, given.items(), strict=True):
+        if position is None:
+            remedy = suggest(name, features)
+            raise source.error((key, str(name)), f"'{name}' is no feature. {remedy}")
+        yield position, name, value
