@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
-from dfest_cli.ground_truth import public_tables
+from dfest_cli.problems import public_tables
 
 DEPTH = 6
 MOST_FITTED = 5000

@@ -1,14 +1,20 @@
-"""The one error type for users' mistakes, and the wording that its messages share."""
+"""The errors that end a command with a message, and the wording that those messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from traceback import extract_tb
 
+LONGEST_MESSAGE = 400
+
 
 class UserError(ValueError):
     """A mistake that the user can mend. The message gives its place and the remedy."""
+
+
+class Outage(Exception):
+    """A model or plug-in gives no answer, so stored results cannot be checked or redone."""
 
 
 def suggest(name: object, known: Iterable[object]) -> str:
@@ -27,13 +33,21 @@ def shortlist(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(listed[:most]) + more
 
 
-def describe(error: BaseException, references: Iterable[str] = ()) -> str:
-    """An exception on one line, with its place if that is in a `file.py:name` of `references`."""
-    text = " ".join(str(error).split())[:400]
-    own = {reference.rpartition(":")[0] for reference in references}
-    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename in own]
-    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return (text if isinstance(error, UserError) else f"{type(error).__name__}: {text}") + place
+def describe(
+    error: BaseException, references: Iterable[str] = (), conceal: Callable[[str], str] = str
+) -> str:
+    """An exception on one line, with its place if that is in a `file.py:name` of `references`.
+
+    `conceal` takes out of its message what must not be stored.
+    """
+    text = " ".join(conceal(str(error)).split())[:LONGEST_MESSAGE]
+    if not isinstance(error, UserError):
+        text = f"{type(error).__name__}: {text}"
+    own_files = {reference.rpartition(":")[0] for reference in references}
+    frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename in own_files]
+    if frames:
+        text += f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    return text
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

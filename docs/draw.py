@@ -16,8 +16,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
-from dfest_cli.core import Oracle, Problem
+from dfest_cli.core import Oracle, Predictor, Problem
 from dfest_cli.core.clusters import cluster_of, directions, to_text
+from dfest_cli.core.goal import StatedGoal
+from dfest_cli.core.space import offsets_only
 from dfest_cli.explainers import dfest, dfest_paper
 from dfest_cli.ground_truth import paper
 from dfest_cli.reporting.drawing import FALL, PALETTE, RISE, picture, style
@@ -90,8 +92,8 @@ def queries_of(explain, **options) -> tuple[dict[str, np.ndarray], np.ndarray]:
                 asked[name].append(offsets)
         return MODEL.flips(offsets)
 
-    oracle = Oracle(flips, 2)
-    problem = Problem(oracle, 2, 8, MODEL.max_radius, np.empty((0, 2)))
+    oracle = Oracle(Predictor(flips), offsets_only(2), StatedGoal())
+    problem = Problem(oracle, 8, MODEL.max_radius, np.empty((0, 2)))
     answer = explain(problem, np.random.default_rng(0), **options)
     return {name: np.concatenate(parts) for name, parts in asked.items()}, answer.offsets
 

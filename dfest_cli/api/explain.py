@@ -14,10 +14,12 @@ from dfest_cli.config.validation import Settings, validate
 from dfest_cli.config.values import Seconds, Whole
 from dfest_cli.errors import suggest
 from dfest_cli.models.model import Model
-from dfest_cli.problems.subject import as_frames
-from dfest_cli.result_list import ResultList
+from dfest_cli.problems.matching import as_frames, ids_of
+from dfest_cli.problems.subject import prepare
+from dfest_cli.results.result_list import ResultList
 from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.workers import Workers
+from dfest_cli.tables import frames
 
 
 class _Running(Settings):
@@ -51,11 +53,16 @@ def explain(
     running = validate(_Running, {"jobs": jobs, "timeout": timeout}, source)
     checked = validate(ExplainSettings, settings, source)
 
-    batch = Batch.of(Model(model), rows, data, checked, source)
+    own_model = Model(model)
+    subject = prepare(own_model, rows, data, checked, source)
+    rows_frame, data_frame = as_frames(own_model, rows, data, source)
+    positions = range(len(rows_frame))
+    ids = ids_of(rows_frame, checked.id_column, frames.has_index(rows))
+    batch = Batch(subject, positions, ids, gives_arrays=not frames.is_named(rows))
+
     with Workers(running.jobs, running.timeout) as workers:
-        results = batch.run(workers, batch.explain, range(len(batch.ids)), batch.lost)
-        in_order = sorted(results, key=lambda result: result.row)
-    return ResultList(in_order, *as_frames(batch.subject.caller.model, rows, data, source))
+        results = sorted(batch.results(positions, workers), key=lambda result: result.row)
+    return ResultList(results, rows_frame, data_frame)
 
 
 def _show_settings_as_keywords() -> None:

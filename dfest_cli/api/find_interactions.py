@@ -11,14 +11,17 @@ from dfest_cli import limits
 from dfest_cli.config.source import Source
 from dfest_cli.config.validation import Settings, validate
 from dfest_cli.config.values import Positive, Queries, Seed, TopK
-from dfest_cli.core import Goal, Oracle, Problem, Space
-from dfest_cli.core.arrays import Clusters, Floats
-from dfest_cli.core.goal import Labels, as_labels
-from dfest_cli.core.steps import drive
+from dfest_cli.core import Goal, Oracle, Predictor, Problem, Space
+from dfest_cli.core.arrays import Clusters, Floats, Labels
+from dfest_cli.core.calls import answer_alone
+from dfest_cli.core.labels import as_labels
 from dfest_cli.errors import UserError
 from dfest_cli.search.clusters.run import find_clusters
 from dfest_cli.search.clusters.search import ClusterSearch
 from dfest_cli.search.rays import EXACT
+
+RADIUS_A_FEATURE = 8.0
+REPEATS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +69,25 @@ def find_interactions(
     def model(points: Floats) -> Labels:
         return as_labels(predict(points), len(points))
 
-    oracle = Oracle(model, d, max_queries=settings.max_queries, space=space)
-    oracle.goal = Goal().around(drive(oracle.ask(space.row[None].copy()), model))
-    radius = settings.max_radius or 8.0 * d
+    oracle = Oracle(Predictor(model), space, Goal(), settings.max_queries)
+    # The row is copied, because `predict` may write into the array that it is given.
+    oracle.goal = oracle.goal.around(answer_alone(oracle.ask_decisions(space.row[None].copy())))
+    radius = settings.max_radius or RADIUS_A_FEATURE * d
+    problem = Problem(oracle, settings.top_k, radius, background=np.empty((0, d)))
     search = ClusterSearch(d, settings.top_k, radius, np.random.default_rng(settings.seed))
-    found = find_clusters(Problem(oracle, d, settings.top_k, radius, np.empty((0, d))), search)
-    distances = space.distance(found.interactions)
+    found = find_clusters(problem, search)
+    flips = found.pool.interactions()
+
     # Flips at no distance mean a point on the boundary, or else labels that are noise.
-    if (distances < EXACT).any() and oracle.flips(np.zeros((oracle.affordable(32), d))).any():
-        raise UserError("predict gave x different labels. Fix its seed, so that it repeats itself.")
-    return Interactions(found.clusters, distances, space.decode(found.interactions), oracle.queries)
+    if (flips.distances < EXACT).any():
+        repeats = np.zeros((oracle.affordable(REPEATS), d))
+        if oracle.flips(repeats).any():
+            raise UserError(
+                "predict gave x different labels. Fix its seed, so that it repeats itself."
+            )
+    return Interactions(
+        found.clusters, flips.distances, space.decode(flips.offsets), oracle.queries
+    )
 
 
 def _point_and_scales(x: ArrayLike, scale: ArrayLike) -> tuple[Floats, Floats]:

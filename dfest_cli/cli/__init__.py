@@ -18,10 +18,13 @@ from dfest_cli.cli.merge import merge
 from dfest_cli.cli.report import report
 from dfest_cli.cli.run import run
 from dfest_cli.cli.sweep import sweep
-from dfest_cli.cli.terminal import remark
-from dfest_cli.errors import UserError
+from dfest_cli.cli.terminal import printable, remark
+from dfest_cli.errors import Outage, UserError
 
-BAD_INPUT, INTERRUPTED = 2, 130
+# These are exit statuses.
+WORK_FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def _resume(context: click.Context) -> str:
@@ -42,6 +45,8 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except UserError as error:
             message, status = f"Error: {error}", BAD_INPUT
+        except Outage as outage:
+            message, status = f"Error: {printable(str(outage))}", WORK_FAILED
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except OSError as error:

@@ -22,7 +22,8 @@ def run_benchmark(path: Path | None, flags: Mapping[str, str], dry_run: bool, **
         instance, options = trial.instance, trial.explainer.options
         settings = [f"{name}={value}" for name, value in options.items() if value is not None]
         place = f"{instance.family.name} dims={instance.dims} seed={instance.seed}"
-        settings += [f"scores={trial.scores}".lower()] * (trial.scores is not True)
+        if trial.track is not True:
+            settings.append(f"scores={trial.track}".lower())
         lines.append(terminal.printable(" ".join([place, trial.explainer.name, *settings])))
     click.echo("\n".join(lines))
     terminal.remark(f"{len(lines):,} trials.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dfest_cli.cli import options
+from dfest_cli.cli import options, terminal
 from dfest_cli.errors import UserError, suggest
 
 if TYPE_CHECKING:
@@ -44,59 +44,63 @@ def check(results: Path, baseline: Path, tolerance: dict[str, float], **usual: A
     For runs of explain, exits 1 if the fragile share rose by more than --tolerance (0.02), overall
     or in a segment, or if a row failed; and 2 if the runs cannot be compared.
     """
-    from dfest_cli.cli import terminal
-    from dfest_cli.reporting.gate import default_tolerances, judge
     from dfest_cli.runs.storage.folder import Folder
 
     run, base = Folder.open(results), Folder.open(baseline)
-    if run.manifest["kind"] == "explain":
-        if tolerance.keys() - {"", "fragile_share"} or any(v is not None for v in usual.values()):
-            raise UserError("For runs of explain, the only tolerance is --tolerance X.")
-        _check_audit(run, base, next(iter(tolerance.values()), None))
-        return
-    for folder in (run, base):
-        if folder.manifest["kind"] != "benchmark":
-            raise UserError(f"{folder.path} holds no benchmark. Give a folder from run or sweep.")
-    new, old = run.finished_records(), base.finished_records()
-    if len(old) < len(base.manifest["planned"]):
-        raise UserError(f"The baseline in {baseline} is unfinished. Repeat its command.")
-    tolerances = default_tolerances([*old, *new])
-    for name in tolerance.keys() - tolerances.keys():
-        raise UserError(f"--tolerance: there is no metric '{name}'. {suggest(name, tolerances)}")
-    tolerances |= {name: value for name, value in usual.items() if value is not None} | tolerance
-    verdict = judge(new, old, tolerances)
-    terminal.show([each for each in (verdict.settings, verdict.findings) if each.rows], None)
-    faults = [f"{verdict.failures:,} findings above"] * bool(verdict.failures)
-    if unfinished := len(run.manifest["planned"]) - len(new):
-        faults.append(f"{unfinished:,} planned trials are missing")
-    if not verdict.pairs:
-        faults.append("no trial pairs with one of the baseline")
-    if faults:
-        click.echo(f"FAIL: {'; '.join(faults)}.")
-        sys.exit(1)
-    click.echo(f"PASS: {verdict.pairs:,} paired trials are no worse than the baseline.")
+    flagged = {name: value for name, value in usual.items() if value is not None}
+    if run.manifest.kind == "benchmark":
+        faults, praise = _check_benchmark(run, base, flagged | tolerance)
+    elif flagged or tolerance.keys() - {"", "fragile_share"}:
+        raise UserError("For runs of explain, the only tolerance is --tolerance X.")
+    else:
+        faults, praise = _check_audit(run, base, next(iter(tolerance.values()), None))
 
-
-def _check_audit(run: "Folder", base: "Folder", tolerance: float | None) -> None:
-    from dfest_cli.cli import terminal
-    from dfest_cli.reporting.audit_gate import judge, obstacle
-    from dfest_cli.reporting.comparison import TOLERANCE
-    from dfest_cli.runs.rows.baseline import differing_cell, selected
-
-    new, old = selected(run), selected(base)
-    why = obstacle(run.manifest["audit"], base.manifest["audit"])
-    if not why and any(
-        differing_cell(a["values"], b["values"]) for a, b in zip(old, new, strict=True)
-    ):
-        why = "their rows have different values"
-    if why:
-        remedy = f"Explain the new model with --baseline {base.path}"
-        raise UserError(f"The runs cannot be compared: {why}. {remedy}.")
-    table, faults = judge(
-        new, old, run.manifest["audit"], TOLERANCE if tolerance is None else tolerance
-    )
-    terminal.show([table], None)
     if faults:
         click.echo(terminal.printable(f"FAIL: {'; '.join(faults)}."))
         sys.exit(1)
-    click.echo(f"PASS: {len(new):,} rows are no more fragile than in the baseline.")
+    click.echo(f"PASS: {praise}.")
+
+
+def _check_benchmark(
+    run: "Folder[Any]", base: "Folder[Any]", given: dict[str, float]
+) -> tuple[list[str], str]:
+    """Prints what moved. It gives the faults, and what to say if there are none."""
+    from dfest_cli.reporting.gate import default_tolerances, judge
+
+    if base.manifest.kind != "benchmark":
+        raise UserError(f"{base.path} holds no benchmark. Give a folder from run or sweep.")
+    new, old = run.records(), base.records()
+    if len(old) < len(base.manifest.planned):
+        raise UserError(f"The baseline in {base.path} is unfinished. Repeat its command.")
+    defaults = default_tolerances([*old, *new])
+    for name in given.keys() - defaults.keys():
+        raise UserError(f"--tolerance: there is no metric '{name}'. {suggest(name, defaults)}")
+
+    judgement = judge(new, old, defaults | given)
+    terminal.show([each for each in (judgement.settings, judgement.findings) if each.rows], None)
+    faults = []
+    if judgement.n_failures:
+        faults.append(f"{judgement.n_failures:,} findings above")
+    if n_missing := len(run.manifest.planned) - len(new):
+        faults.append(f"{n_missing:,} planned trials are missing")
+    if not judgement.n_pairs:
+        faults.append("no trial pairs with one of the baseline")
+    return faults, f"{judgement.n_pairs:,} paired trials are no worse than the baseline"
+
+
+def _check_audit(
+    run: "Folder[Any]", base: "Folder[Any]", tolerance: float | None
+) -> tuple[list[str], str]:
+    """As `_check_benchmark`, for two runs of explain."""
+    from dfest_cli.reporting.audit_gate import judge
+    from dfest_cli.reporting.comparison import TOLERANCE
+    from dfest_cli.runs.rows.baseline import FinishedRun
+
+    new, old = FinishedRun.of(run), FinishedRun.of(base)
+    if why := new.why_incomparable(old):
+        remedy = f"Explain the new model with --baseline {base.path}"
+        raise UserError(f"The runs cannot be compared: {why}. {remedy}.")
+    tolerance = TOLERANCE if tolerance is None else tolerance
+    table, faults = judge(new.results, old.results, new.selection, tolerance)
+    terminal.show([table], None)
+    return faults, f"{len(new.results):,} rows are no more fragile than in the baseline"

@@ -22,4 +22,4 @@ def merge(results: tuple[Path, ...], out: Path) -> None:
     records = joined([Folder.open(path) for path in results])
     with locked(out):
         folder = store(records, out)
-        report_on(folder, set(folder.manifest["planned"]))
+        report_on(folder, set(folder.manifest.planned))

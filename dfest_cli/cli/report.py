@@ -17,4 +17,4 @@ def report(results: Path) -> None:
     Folder.open(results)  # the lock would make a folder of a mistyped name
     with locked(results):
         folder = Folder.open(results)
-        report_on(folder, set(folder.manifest["planned"]))
+        report_on(folder, set(folder.manifest.planned))

@@ -11,67 +11,81 @@ import click
 from dfest_cli.cli import terminal
 from dfest_cli.errors import UserError
 from dfest_cli.reporting.table import Table
-from dfest_cli.runs.runner import Plan, Runner
+from dfest_cli.runs.plan import Plan
+from dfest_cli.runs.runner import Runner
 from dfest_cli.runs.storage.folder import Folder, locked
 from dfest_cli.runs.storage.provenance import code_digest
 from dfest_cli.runs.workers import Workers
 from dfest_cli.statuses import FAULTS
 
 
-def carry_out(plan: Plan, out: Path | None, fresh: bool, **how: Any) -> None:
+def carry_out(plan: Plan[Any], out: Path | None, fresh: bool, **for_workers: Any) -> None:
     def progress(total: int, done: int, unit: str) -> Any:
-        if fresh:  # by now the earlier records no longer count
+        if fresh:
+            # By now the earlier records no longer count, so --fresh would only lose new ones.
             click.get_current_context().meta["resume"] = "repeat the command without --fresh"
         return terminal.progress(total, done, unit)
 
     out = out or Path("results", plan.name)
     if plan.read_only and out.resolve().is_relative_to(plan.read_only.resolve()):
-        raise UserError(
-            f"{out} would be written into the baseline. Choose another folder with --out."
-        )
-    with locked(out), Workers(remark=terminal.remark, **how) as workers:
-        runner = Runner(workers, fresh, progress)
-        folder, covered = runner.claim(plan, out)
-        trusted = not fresh and not plan.has_own_code and folder.manifest["planned"] == covered
-        if trusted and folder.manifest.get("complete") == _state(folder):
-            terminal.remark(f"{len(covered):,} of {len(covered):,} {plan.unit}s are already done.")
-            _show(folder)
+        remedy = "Choose another folder with --out."
+        raise UserError(f"{out} would be written into the baseline. {remedy}")
+
+    with locked(out), Workers(remark=terminal.remark, **for_workers) as workers:
+        runner = Runner.claim(plan, out, workers)
+        if not fresh and _has_nothing_to_do(runner):
+            count = len(runner.covered)
+            terminal.remark(f"{count:,} of {count:,} {plan.unit}s are already done.")
+            _show(runner.folder)
         else:
-            runner.finish(plan, folder, covered)
-            report_on(folder, set(plan.asked))
+            runner.finish(fresh, progress)
+            report_on(runner.folder, set(plan.asked))
 
 
-def report_on(folder: Folder, asked: Collection[str]) -> None:
-    """Write the files, print what was `asked` for, and exit 1 if any of it failed or is missing."""
+def report_on(folder: Folder[Any], asked: Collection[str]) -> None:
+    """Writes the files, prints what was `asked` for, and exits 1 if any failed or is missing."""
     from dfest_cli.reporting.report import build
 
-    report = build(folder.finished_records(), folder.manifest, asked)
+    manifest = folder.manifest
+    report = build(folder.records(), manifest)
+    manifest.printed = [part if isinstance(part, str) else asdict(part) for part in report.printed]
+    manifest.remarks = report.remarks
+    manifest.complete = None
     folder.write(report.files)
-    printed = [part if isinstance(part, str) else asdict(part) for part in report.printed]
-    folder.update(printed=printed, remarks=report.remarks, complete=None)
     _show(folder)
-    statuses = [folder.stored[key]["status"] for key in asked if key in folder.stored]
+
     unit = report.unit
-    if missing := len(asked) - len(statuses):
-        terminal.remark(f"{missing:,} {unit}s have not run. Repeat the run's command to finish.")
-    if failed := sum(status in FAULTS for status in statuses):
-        terminal.remark(f"{failed:,} of {len(asked):,} {unit}s failed; {unit}s.csv says why.")
-    if missing or failed:
+    statuses = [folder.stored[key].status for key in asked if key in folder.stored]
+    n_missing = len(asked) - len(statuses)
+    n_failed = sum(status in FAULTS for status in statuses)
+    if n_missing:
+        terminal.remark(f"{n_missing:,} {unit}s have not run. Repeat the run's command to finish.")
+    if n_failed:
+        terminal.remark(f"{n_failed:,} of {len(asked):,} {unit}s failed; {unit}s.csv says why.")
+    if n_missing or n_failed:
         sys.exit(1)
-    folder.update(complete=_state(folder))
+    manifest.complete = _state(folder)
+    folder.save()
 
 
-def _state(folder: Folder) -> str:
-    """While this is unchanged, a rerun has nothing to do, and need not even read the records."""
+def _has_nothing_to_do(runner: Runner[Any]) -> bool:
+    """Then a rerun need not even read the records."""
+    manifest = runner.folder.manifest
+    if runner.plan.has_own_code or manifest.planned != runner.covered:
+        return False
+    return manifest.complete == _state(runner.folder)
+
+
+def _state(folder: Folder[Any]) -> str:
     return folder.contents() + code_digest("reporting")
 
 
-def _show(folder: Folder) -> None:
-    for part in folder.manifest["printed"]:
+def _show(folder: Folder[Any]) -> None:
+    for part in folder.manifest.printed:
         if isinstance(part, str):
             click.echo(terminal.wrapped(part) + "\n")
         else:
             terminal.show([Table(**part)])
-    for remark in folder.manifest["remarks"]:
+    for remark in folder.manifest.remarks:
         terminal.remark(remark)
     terminal.remark(f"The report is {folder.path / 'report.html'}, with CSV tables beside it.")

@@ -1,4 +1,7 @@
-"""Names for the arrays that pass between modules, and the size of a batch."""
+"""Names for the arrays that pass between modules, and the size of a batch.
+
+Shapes in docstrings use n for a number of points and d for the coordinates of an offset.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +13,10 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.signedinteger[Any]]
 Clusters = NDArray[np.int8]
 Mask = NDArray[np.bool_]
+Labels = NDArray[Any]
+Output = NDArray[Any]  # A model gives (n,) labels or values, or (n, classes) probabilities.
 
-BATCH_CELLS = 2**20  # 8 MB of offsets
+BATCH_CELLS = 2**20  # That is 8 MB of offsets.
 
 
 def batches(n_rows: int, row_cells: int, most_cells: int = BATCH_CELLS) -> Iterator[slice]:
@@ -20,7 +25,10 @@ def batches(n_rows: int, row_cells: int, most_cells: int = BATCH_CELLS) -> Itera
     return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
-def lengths(offsets: Floats) -> Floats:
-    """Euclidean length along the last axis, without a temporary of the input's size."""
-    result: Floats = np.sqrt(np.einsum("...i,...i->...", offsets, offsets))
+def lengths(vectors: Floats) -> Floats:
+    """The Euclidean length along the last axis, without a temporary of the input's size.
+
+    This is for geometry, such as making a unit vector. How far a flip is, `Space.distance` says.
+    """
+    result: Floats = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
     return result

@@ -1,4 +1,4 @@
-"""A number of queries: the oracle's whole budget, or a search's share of it."""
+"""A number of queries: an oracle's whole budget, or the part of it that one search may spend."""
 
 from dataclasses import dataclass
 
@@ -20,33 +20,36 @@ class BudgetExceeded(CannotRun):
 class Budget:
     limit: float = np.inf
     spent: int = 0
-    ran_out: bool = False  # whether a query was wanted that it could not pay for
+    ran_out: bool = False  # Whether a query was wanted that it could not pay for.
 
     @property
     def left(self) -> float:
         return self.limit - self.spent
 
     def charge(self, queries: int) -> None:
-        if self.spent + queries > self.limit:
+        """Pays for all of the queries, or raises `BudgetExceeded` and pays for none."""
+        total = self.spent + queries
+        if total > self.limit:
             self.ran_out = True
             raise BudgetExceeded(
-                f"it asked for {self.spent + queries:,} queries, and max_queries is {self.limit:,}"
+                f"it asked for {total:,} queries, and max_queries is {self.limit:,}"
             )
-        self.spent += queries
+        self.spent = total
 
     def cap(self, steps: Steps[Result]) -> Steps[Result]:
-        """Pass on as much of each batch as there is budget for. The rest is not seen to flip.
+        """Passes on as much of each batch as there is budget for. The rest is not seen to flip.
 
         Searches report only flips that they have seen, so they wind down with their best so far.
         """
 
         def ask(offsets: Floats) -> Steps[Mask]:
-            paid = int(max(0, min(len(offsets), self.left)))
-            self.ran_out |= paid < len(offsets)
-            self.spent += paid
+            n_paid = int(max(0, min(len(offsets), self.left)))
+            self.spent += n_paid
+            if n_paid < len(offsets):
+                self.ran_out = True
             flipped = np.zeros(len(offsets), dtype=bool)
-            if paid:
-                flipped[:paid] = yield offsets[:paid]
+            if n_paid:
+                flipped[:n_paid] = yield offsets[:n_paid]
             return flipped
 
         return relay(steps, ask)

@@ -1,51 +1,53 @@
 """What counts as a flip."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.errors import UserError
+from dfest_cli.core.arrays import Floats, Labels, Mask, Output
+from dfest_cli.core.labels import is_named
 
-Labels = NDArray[Any]
-Output = NDArray[Any]  # of a model: (n,) labels or values, or (n, classes) probabilities
-EASING = 0.002  # keeps the log-odds of 0 and 1 finite, as votes and rounded scores reach those
+# The same model's outputs may differ by this much, as between batches, processors or replicas.
+NOISE = 1e-6
+RELATIVE_NOISE = 1e-5
+TINY = 1e-300  # It keeps a division by zero finite.
+LARGEST_EXPONENT = 700  # Past this, `exp` overflows.
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """Any label but the explained point's `own`; or the `target` class; or a value `between` two.
+    """For a classifier: any label but the row's own, or else the `target` class.
 
-    With a `threshold`, the label is the `positive` class wherever its probability is that high,
-    and elsewhere the likeliest other class.
+    Attributes:
+        own: the row's own label, in an array of one. `around` sets it.
+        classes: the label for each column of probabilities. Without it they go by number.
+        threshold: if given, the label is the class in the column `positive` wherever its
+            probability is that high, and elsewhere the likeliest other class.
+        any_case: true for a target that the model has not yet been seen to give.
+        votes: whether probabilities add up as they are, and not as log-odds.
     """
 
-    own: Any = None  # an array of one label
+    own: Any = None
     target: Any = None
-    classes: Labels | None = None  # of the probabilities' columns; else these go by number
+    classes: Labels | None = None
     threshold: float | None = None
     positive: int = 1
-    between: tuple[float, float] | None = None
-    any_case: bool = False  # for a target that the model has not yet been seen to give
-    votes: bool = False  # whether probabilities add up as they are, and not as log-odds
+    any_case: bool = False
+    votes: bool = False
 
     def around(self, output: Output) -> Self:
-        """The goal for the point at which the model first gave this output."""
+        """The goal for the row at which the model gave this output."""
         return replace(self, own=self.labels(output)[:1])
 
     def labels(self, output: Output) -> Labels:
         if output.ndim == 1:
             return output
-        chosen: Labels = self._standing(output).argmax(axis=1)
-        return chosen if self.classes is None else self.classes[chosen]
+        columns: Labels = self._standing(output).argmax(axis=1)
+        return columns if self.classes is None else self.classes[columns]
 
     def reached(self, output: Output) -> Mask:
         labels = self.labels(output)
-        if self.between:
-            return np.asarray((labels >= self.between[0]) & (labels <= self.between[1]), dtype=bool)
         if self.target is None:
             return np.asarray(labels != self.own, dtype=bool)
         listed = labels.tolist()
@@ -53,100 +55,110 @@ class Goal:
         return np.array([label in wanted for label in listed], dtype=bool)
 
     def same(self, labels: Labels, others: Labels) -> Mask:
-        """Whether the model said the same. A value's last digits depend on the batch."""
-        if self.between:
-            return np.asarray(np.isclose(labels.astype(float), others.astype(float), 1e-5, 1e-12))
+        """Whether the model said the same in each place."""
         return np.asarray(labels == others, dtype=bool)
 
-    def additive(self, output: Output, label: Any) -> Floats:
-        """The lead of `label` over the own one, on the scale on which the model adds effects."""
-        if self.between:
-            return output
-        classes = list(range(output.shape[1])) if self.classes is None else self.classes.tolist()
-        rival, own = (output[:, classes.index(each)] for each in (label, self.own[0]))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(rival - own if self.votes else np.log(rival) - np.log(own))
-
-    def score(self, probabilities: Floats) -> Floats:
+    def score(self, scores: Output) -> Floats:
         """The strongest class that flips against the strongest that does not; 0.5 is a tie."""
-        if self.between:
-            ahead = np.minimum(probabilities - self.between[0], self.between[1] - probabilities)
-            gap = np.abs(np.array(self.between) - self.own[0]).min()
-            return np.asarray(1 / (1 + np.exp(np.clip(-ahead / gap, -700, 700))))
-        n_classes = probabilities.shape[1]
-        flipping = self.reached(np.arange(n_classes) if self.classes is None else self.classes)
-        if self.threshold is not None:  # weighted, so that a tie lies at the threshold
-            positive, others = (
-                probabilities[:, self.positive],
-                np.delete(probabilities, self.positive, 1),
-            )
-            share = others.sum(axis=1) / (others.max(axis=1) + 1e-300)
-            probabilities = probabilities * share[:, None]
-            probabilities[:, self.positive] = positive * (1 - self.threshold) / self.threshold
-        rival, own = (
-            probabilities[:, side].max(axis=1, initial=0) for side in (flipping, ~flipping)
-        )
-        score: Floats = rival / (rival + own + 1e-300)
-        return score
+        flipping = self.reached(self.classes_of(scores.shape[1]))
+        strengths = self._strengths(scores)
+        rival = strengths[:, flipping].max(axis=1, initial=0)
+        own = strengths[:, ~flipping].max(axis=1, initial=0)
+        return np.asarray(rival / (rival + own + TINY))
+
+    @property
+    def score_noise(self) -> float:
+        """How far `score` may move when the model's output moves only by noise."""
+        if self.threshold is None:
+            return 2 * NOISE
+        return NOISE / min(self.threshold, 1 - self.threshold)
+
+    def lead(self, scores: Output, label: Any) -> Floats:
+        """The lead of `label` over the own one, on the scale on which the model adds effects."""
+        classes = self.classes_of(scores.shape[1]).tolist()
+        rival = scores[:, classes.index(label)]
+        own = scores[:, classes.index(self.own[0])]
+        if self.votes:
+            return np.asarray(rival - own)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(np.log(rival) - np.log(own))
+
+    def classes_of(self, n_columns: int) -> Labels:
+        return np.arange(n_columns) if self.classes is None else self.classes
 
     def _standing(self, probabilities: Floats) -> Floats:
+        """Numbers whose largest in each row marks the label."""
         if self.threshold is None:
             return probabilities
         standing = probabilities.copy()
-        standing[:, self.positive] = np.where(standing[:, self.positive] >= self.threshold, 2, -1)
+        is_positive = probabilities[:, self.positive] >= self.threshold
+        standing[:, self.positive] = np.where(is_positive, np.inf, -np.inf)
         return standing
 
-
-SAYS_TRUE = Goal(own=np.array([False]))  # for a model that itself says whether a point flips
-
-
-def margins_of(flipped: Mask, scores: Floats) -> Floats:
-    """The log-odds of scores. Where a label disagrees, they keep their order but take its sign."""
-    margins = np.log((scores + EASING) / (1 - scores + EASING))
-    disagrees = flipped != (margins > 0)
-    if disagrees.any():
-        way = np.where(flipped, 1, -1)
-        margins = np.where(disagrees, way * EASING * np.exp(way * margins), margins)
-    return np.asarray(margins)
-
-
-def softmax(margins: Floats) -> Floats:
-    """Probabilities whose log-odds are these (n, classes) margins, or (n,) of the second class."""
-    if margins.ndim == 1:
-        margins = np.column_stack([np.zeros(len(margins)), margins])
-    shares = np.exp(margins - margins.max(axis=1, keepdims=True), dtype=float)
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+    def _strengths(self, probabilities: Floats) -> Floats:
+        """The probabilities, weighted so that the positive class ties at the threshold."""
+        if self.threshold is None:
+            return probabilities
+        positive = probabilities[:, self.positive]
+        others = np.delete(probabilities, self.positive, axis=1)
+        # The likeliest other class stands for them all, as it wins wherever the positive loses.
+        weight = others.sum(axis=1) / (others.max(axis=1) + TINY)
+        strengths: Floats = probabilities * weight[:, None]
+        strengths[:, self.positive] = positive * (1 - self.threshold) / self.threshold
+        return strengths
 
 
-def is_named(label: Any, name: Any, any_case: bool = False) -> bool:
-    """Whether `name`, which may have been typed as text, means this label or category."""
-    if isinstance(label, float) and label.is_integer() and str(name) == str(int(label)):
-        return True
-    if any_case:
-        return str(label).strip().casefold() == str(name).strip().casefold() or label == name
-    return bool(label == name) or str(label) == str(name)
+@dataclass(frozen=True, eq=False)
+class RangeGoal(Goal):
+    """For a regressor: a value from `lowest` to `highest`. Its labels and scores are its values."""
+
+    lowest: float = -np.inf
+    highest: float = np.inf
+
+    def reached(self, output: Output) -> Mask:
+        return np.asarray((output >= self.lowest) & (output <= self.highest), dtype=bool)
+
+    def same(self, labels: Labels, others: Labels) -> Mask:
+        values = labels.astype(float)
+        return np.asarray(np.abs(values - others.astype(float)) <= self._noise(values))
+
+    def score(self, scores: Output) -> Floats:
+        """It follows how far a value is inside the range, in units of the row's own gap."""
+        inside = np.minimum(scores - self.lowest, self.highest - scores)
+        exponent = np.clip(-inside / self._gap, -LARGEST_EXPONENT, LARGEST_EXPONENT)
+        return np.asarray(1 / (1 + np.exp(exponent)))
+
+    @property
+    def score_noise(self) -> float:
+        return float(self._noise(self.own.astype(float))[0] / self._gap)
+
+    def lead(self, scores: Output, label: Any) -> Floats:
+        return scores
+
+    @property
+    def _gap(self) -> float:
+        """From the row's own value to the nearer end of the range."""
+        return float(min(abs(self.lowest - self.own[0]), abs(self.highest - self.own[0])))
+
+    def _noise(self, values: Floats) -> Floats:
+        """A model whose values are all tiny is allowed less, or any two of them would be alike."""
+        sizes = np.abs(np.append(values, [self.lowest, self.highest]))
+        largest = sizes[np.isfinite(sizes)].max(initial=0)
+        return np.asarray(min(NOISE, largest / 1000) + RELATIVE_NOISE * np.abs(values))
 
 
-def named_among(labels: Iterable[Any], name: Any) -> list[Any]:
-    """Those that `name` means exactly, or else those that differ from it only in letter case."""
-    labels = list(labels)
-    exact = [label for label in labels if type(label) is type(name) and label == name]
-    exact = exact or [label for label in labels if is_named(label, name)]
-    return exact or [label for label in labels if is_named(label, name, any_case=True)]
+@dataclass(frozen=True, eq=False)
+class StatedGoal(Goal):
+    """For a benchmark's family, which itself states whether a point flips.
 
+    Its scores are (n, 2): whether each point flips, and the probability that it does.
+    """
 
-def as_labels(answer: Any, n_rows: int) -> Labels:
-    if isinstance(answer, list | tuple) and not any(
-        isinstance(a, list | np.ndarray) for a in answer[:1]
-    ):
-        labels = np.fromiter(answer, dtype=object)  # keeps tuples whole, and 1 apart from "1"
-    else:
-        labels = np.array(answer)  # a copy: the model may reuse its buffer
-    if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise UserError(
-            f"the model answered {n_rows:,} rows with shape {labels.shape}. "
-            "It must return one label a row; for probabilities, give a threshold"
-        )
-    if (labels != labels).any():
-        raise UserError("the model returned NaN. It must return one label a row")
-    return labels.reshape(n_rows)
+    def labels(self, output: Output) -> Labels:
+        return np.asarray(output if output.ndim == 1 else output[:, 0], dtype=bool)
+
+    def reached(self, output: Output) -> Mask:
+        return self.labels(output)
+
+    def score(self, scores: Output) -> Floats:
+        return scores[:, 1]

@@ -10,14 +10,26 @@ from dfest_cli.core.truth import Truth
 
 @dataclass(frozen=True)
 class Metric:
-    name: str  # of its column
+    """A function of a checked answer and the truth, with all that is needed to show and judge it.
+
+    Attributes:
+        name: that of its column.
+        better: the way in which it improves. With None, the gate does not judge it.
+        tolerance: the worsening of its mean that the gate allows.
+        limits: those of its values, and so of its intervals.
+        heading: for tables that people read, where the name is too long.
+        brief: whether it is in the printed table and the figures too.
+        of_clusters: whether it needs the true clusters.
+    """
+
+    name: str
     function: Callable[[Explanation, Truth], float]
-    better: Literal["higher", "lower"] | None = "higher"  # with None, it is not judged
-    tolerance: float = 0.01  # the worsening of its mean that the gate allows
-    limits: tuple[float, float] = (0, 1)  # of its values, and so of its intervals
-    heading: str = ""  # in tables for people, where the name is too long
-    brief: bool = True  # whether it is in the printed table and the figures too
-    of_clusters: bool = False  # whether it needs the true clusters
+    better: Literal["higher", "lower"] | None = "higher"
+    tolerance: float = 0.01
+    limits: tuple[float, float] = (0, 1)
+    heading: str = ""
+    brief: bool = True
+    of_clusters: bool = False
 
     @property
     def title(self) -> str:
@@ -25,5 +37,5 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times a change, this is positive for a gain."""
+        """A change times this is positive for a gain."""
         return -1 if self.better == "lower" else 1

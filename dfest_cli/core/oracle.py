@@ -1,17 +1,25 @@
-"""The only way from an explainer to a model. It counts, times and keeps the budget."""
+"""The only way to a model. It counts every row that is sent, and keeps the budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from time import perf_counter
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dfest_cli.core.arrays import BATCH_CELLS, Floats, Mask, batches
+from dfest_cli.core.arrays import Floats, Mask, Output, batches
 from dfest_cli.core.budget import Budget
-from dfest_cli.core.goal import SAYS_TRUE, Goal, Output, margins_of
-from dfest_cli.core.space import Space, offsets_only
-from dfest_cli.core.steps import Asking, Result, Steps, drive, relay
+from dfest_cli.core.calls import Dialogue, Question, answer_alone
+from dfest_cli.core.goal import Goal
+from dfest_cli.core.margins import margins_of
+from dfest_cli.core.predictor import Predictor
+from dfest_cli.core.space import Space
+from dfest_cli.core.steps import Result, Steps, drive
+
+Track = bool | Literal["rounded"]  # Whether scores are shown, and if so how exactly.
+ROUNDED_DECIMALS = 2
 
 
 @dataclass
@@ -21,113 +29,209 @@ class Phase:
 
 
 class Oracle:
-    """Answers whether offsets from the explained point reach the goal.
+    """Answers whether, and by how much, (n, d) offsets from one row reach the goal.
 
-    `model` and `scores` take points of the `space`. By default those are the offsets themselves,
-    and the model says whether each one flips. `allowed` then constrains them. `both` gives the
-    flips and the scores of points at once.
+    `flips`, `scores` and `margins` answer at once, and are what plug-ins use. The `ask_` methods
+    are the same questions as dialogues, which can share their calls with those of other rows.
     """
 
     def __init__(
         self,
-        model: Callable[[Floats], Output],
-        n_features: int,
-        *,
-        scores: Callable[[Floats], Floats] | None = None,
-        max_queries: int | None = None,
-        space: Space | None = None,
-        goal: Goal = SAYS_TRUE,
-        allowed: Space | None = None,
-        both: Callable[[Floats], tuple[Mask, Floats]] | None = None,
+        model: Predictor,
+        space: Space,
+        goal: Goal,
+        max_queries: float | None = None,
+        track: Track = True,
     ) -> None:
         self._model = model
-        self._scores = scores
-        self._phase = Phase()
-        self._phase_start = perf_counter()
-        self.n_features = n_features
-        self._both = both or (scores and (lambda z: (goal.reached(model(z)), scores(z))))
-        self._decode = (space or offsets_only(n_features)).decode
-        self.space = allowed or space or offsets_only(n_features)
+        self.space = space
         self.goal = goal
-        self.max_queries = max_queries
+        self._track = track
+        self.labels_follow_scores = model.labels_follow_scores
         self.budget = Budget(np.inf if max_queries is None else max_queries)
+
+        self.queries = 0
         self.calls = 0
         self.gave_scores = False
-        self.wanted_scores = False  # if not, the answer is the same on every track
+        self.was_asked_for_scores = False  # If not, an answer is the same on every track.
+        self.labels_seen: set[Any] = set()  # These are kept only while the target is unmatched.
         self.phases: dict[str, Phase] = {}
+        self.shares: dict[str, Oracle] = {}
 
-    @property
-    def queries(self) -> int:
-        return self.budget.spent
+        self._phase = Phase()
+        self._phase_start = perf_counter()
+        self._lender: Oracle | None = None
+        self._is_on_top = False
+        self._forgoes_margins = False
 
-    @property
-    def remaining(self) -> float:
-        """Queries left; infinite where there is no budget."""
-        return self.budget.left
+    # What there is to spend
 
     @property
     def has_scores(self) -> bool:
-        self.wanted_scores = True
-        return self._scores is not None
+        self.was_asked_for_scores = True
+        return self._track is not False and self._model.score is not None
+
+    @property
+    def margin_queries(self) -> int:
+        """What one margin costs. Where a score does not tell the label, a point is sent twice."""
+        return 2 if not self.labels_follow_scores and self.has_scores else 1
+
+    @property
+    def remaining(self) -> float:
+        """The points that can still be asked about in any way; infinite if there is no budget."""
+        left = self.budget.left
+        if self._forgoes_margins or left == np.inf:
+            return left
+        return left // self.margin_queries
 
     def affordable(self, wanted: int) -> int:
-        """`wanted`, or as many queries as the budget has left."""
+        """`wanted`, or as many points as remain."""
         return int(min(wanted, self.remaining))
 
-    def flips(self, offsets: ArrayLike) -> Mask:
-        """For (n, d) offsets, whether each one changes the label. Costs n queries."""
-        return drive(self.reached(self._allowed(offsets)), self._model)
+    def forgo_margins(self) -> None:
+        """Says that no margins will be asked for, so that `remaining` need not allow for them."""
+        self._forgoes_margins = True
 
-    def scores(self, offsets: ArrayLike) -> Floats:
-        """The probability of a flip where the experiment allows scores, and else 0 or 1."""
-        if not self.has_scores or self._scores is None:
-            return self.flips(offsets).astype(float)
-        self.gave_scores = True
-        points = self._decode(self._allowed(offsets))
-        return drive(self.ask(points), self._scores).astype(float)
+    def lend(
+        self,
+        name: str,
+        most: float | None = None,
+        *,
+        on_top: bool = False,
+        labels_only: bool = False,
+    ) -> "Oracle":
+        """An oracle for one part of the work, which may spend `most` of the queries left.
 
-    def margins(self, offsets: ArrayLike) -> Floats:
-        """The log-odds of a flip, above 0 just where the label changes; without scores, 1 or -1."""
-        if not self.has_scores or self._both is None:
-            return np.where(self.flips(offsets), 1.0, -1.0)
-        self.gave_scores = True
-        both, points = self._both, self._decode(self._allowed(offsets))
-        return drive(self.ask(points), lambda points: margins_of(*both(points))).astype(float)
-
-    def run(self, steps: Steps[Result], most: float = np.inf) -> Result:
-        """Run a search on its own, within the budget and `most` queries."""
-        share = Budget(min(self.remaining, most))
-        capped = share.cap(steps) if share.limit < np.inf else steps
-        result = drive(relay(capped, lambda z: self.reached(self.space.project(z))), self._model)
-        self.budget.ran_out |= share.ran_out and not self.remaining
-        return result
-
-    def reached(self, offsets: Floats) -> Asking[Mask]:
-        """As `flips`, for allowed offsets, as a step that can share its call with others."""
-        return self.goal.reached((yield from self.ask(self._decode(offsets))))
-
-    def ask(self, points: Floats) -> Asking[Output]:
-        """The model's own output. Every query passes through here."""
-        self.budget.charge(len(points))
-        self._phase.queries += len(points)
-        if 0 < points.size <= BATCH_CELLS:
-            self.calls += 1
-            return np.array((yield points))
-        outputs = []
-        for batch in batches(*points.shape):
-            self.calls += 1
-            outputs.append(np.array((yield points[batch])))
-        return np.concatenate(outputs) if outputs else np.empty(0, dtype=object)
+        All that it asks is counted here too. A share `on_top` is not taken from this budget.
+        """
+        limit = np.inf if most is None else most
+        if not on_top:
+            limit = min(limit, self.budget.left)
+        track = False if labels_only else self._track
+        share = Oracle(self._model, self.space, self.goal, limit, track)
+        share.labels_follow_scores = self.labels_follow_scores
+        share.labels_seen = self.labels_seen
+        share._lender = self
+        share._is_on_top = on_top
+        self.shares[name] = share
+        return share
 
     def enter_phase(self, name: str | None) -> None:
-        """Count time and queries under `name` from now on; None ends the current phase."""
+        """Counts time and queries under `name` from now on. None ends the current phase."""
         now = perf_counter()
         self._phase.seconds += now - self._phase_start
         self._phase = Phase() if name is None else self.phases.setdefault(name, Phase())
         self._phase_start = now
 
+    # Questions about any offsets, answered at once
+
+    def flips(self, offsets: ArrayLike) -> Mask:
+        """Whether each offset changes the label."""
+        return answer_alone(self.ask_flips(self._allowed(offsets)))
+
+    def scores(self, offsets: ArrayLike) -> Floats:
+        """The probability of a flip where there are scores, and else 0 or 1."""
+        if not self.has_scores:
+            return self.flips(offsets).astype(float)
+        points = self.space.decode(self._allowed(offsets))
+        if not len(points):
+            return np.empty(0)
+        return self._shown(answer_alone(self.ask_scores(points)))
+
+    def margins(self, offsets: ArrayLike) -> Floats:
+        """The log-odds of a flip, above 0 just where the label changes; without scores, 1 or -1."""
+        return answer_alone(self.ask_margins(self._allowed(offsets)))
+
+    def run(self, steps: Steps[Result], most: float = np.inf) -> Result:
+        """Runs a search that is sent which offsets flip, within the budget and `most` queries."""
+        allowance = Budget(min(self.budget.left, most))
+        if allowance.limit < np.inf:
+            steps = allowance.cap(steps)
+        result = drive(steps, self.flips)
+        if allowance.ran_out and not self.budget.left:
+            self.budget.ran_out = True
+        return result
+
+    # Dialogues about offsets that the space allows
+
+    def ask_flips(self, offsets: Floats) -> Dialogue[Mask]:
+        if not len(offsets):
+            return np.zeros(0, dtype=bool)
+        output = yield from self.ask_decisions(self.space.decode(offsets))
+        return self.goal.reached(output)
+
+    def ask_margins(self, offsets: Floats) -> Dialogue[Floats]:
+        if not self.has_scores or not len(offsets):
+            flipped = yield from self.ask_flips(offsets)
+            return np.where(flipped, 1.0, -1.0)
+        points = self.space.decode(offsets)
+        if self.labels_follow_scores:
+            scores = yield from self.ask_scores(points)
+            decisions = scores
+        else:
+            decisions, scores = yield from self.ask_decisions_and_scores(points)
+        self._note_labels(decisions)
+        return margins_of(self.goal.reached(decisions), self._shown(scores))
+
+    # Dialogues about points, which give the model's own output
+
+    def ask_decisions(self, points: Floats) -> Dialogue[Output]:
+        self._count(len(points))
+        decisions = yield from self._send(self._model.decide, points)
+        self._note_labels(decisions)
+        return decisions
+
+    def ask_scores(self, points: Floats) -> Dialogue[Output]:
+        self._count(len(points))
+        return (yield from self._send_for_scores(points))
+
+    def ask_decisions_and_scores(self, points: Floats) -> Dialogue[tuple[Output, Output]]:
+        """Both are paid for first, so that a batch past the budget costs nothing."""
+        self._count(2 * len(points))
+        decisions = yield from self._send(self._model.decide, points)
+        scores = yield from self._send_for_scores(points)
+        return decisions, scores
+
+    def _send_for_scores(self, points: Floats) -> Dialogue[Output]:
+        if self._model.score is None:
+            raise ValueError("this model has no scores")
+        self.gave_scores = True
+        return self._send(self._model.score, points)
+
+    def _send(self, function: Callable[[Floats], Output], points: Floats) -> Dialogue[Output]:
+        outputs = []
+        for batch in batches(*points.shape):
+            part = points[batch]
+            self.calls += ceil(len(part) / (self._model.batch_size or len(part)))
+            output = yield Question(function, part)
+            # The output is copied, because a model may write its next answer into the same array.
+            outputs.append(np.array(output))
+        if not outputs:
+            return np.empty(0, dtype=object)
+        return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
+
+    def _count(self, queries: int, is_within_budget: bool = True) -> None:
+        if is_within_budget:
+            self.budget.charge(queries)
+        self.queries += queries
+        self._phase.queries += queries
+        if self._lender:
+            self._lender._count(queries, is_within_budget and not self._is_on_top)
+
+    def _note_labels(self, decisions: Output) -> None:
+        if self.goal.any_case:
+            self.labels_seen.update(self.goal.labels(decisions).tolist())
+
+    def _shown(self, scores: Output) -> Floats:
+        """The probability of a flip, as exactly as the track shows it."""
+        probabilities = np.asarray(self.goal.score(scores), dtype=float)
+        if self._track == "rounded":
+            return np.round(probabilities, ROUNDED_DECIMALS)
+        return probabilities
+
     def _allowed(self, offsets: ArrayLike) -> Floats:
-        z = np.asarray(offsets, dtype=float)
-        if z.ndim != 2 or z.shape[1] != self.n_features:
-            raise ValueError(f"offsets must have shape (n, {self.n_features}), not {z.shape}")
-        return self.space.project(z)
+        wanted = np.asarray(offsets, dtype=float)
+        n_coordinates = len(self.space.free)
+        if wanted.ndim != 2 or wanted.shape[1] != n_coordinates:
+            raise ValueError(f"offsets must have shape (n, {n_coordinates}), not {wanted.shape}")
+        return self.space.project(wanted)

@@ -3,26 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.goal import Goal
+from dfest_cli.core.moves import SLACK
 from dfest_cli.core.oracle import Oracle
 from dfest_cli.core.space import Space
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One decision to explain. The explained point is the origin, and all vectors are offsets.
+    """One decision to explain. The explained row is the origin, and all vectors are offsets.
 
-    `background` holds (n, d) typical rows, unlabelled; it may be empty.
+    Attributes:
+        top_k: how many clusters to find.
+        max_radius: how far to look.
+        background: (n, d) typical rows, without labels. It may be empty.
+        task: "clusters" or "nearest", whichever the answer is judged by.
+        further_rows: makes more typical rows, for when the background has no flip.
     """
 
     oracle: Oracle
-    n_features: int
     top_k: int
     max_radius: float
     background: Floats
-    task: str = "clusters"  # or "nearest": which of the two the answer is judged by
-    further_rows: Callable[[], Floats] | None = None  # for when the background has no flip
+    task: str = "clusters"
+    further_rows: Callable[[], Floats] | None = None
 
     @property
     def space(self) -> Space:
@@ -31,6 +36,14 @@ class Problem:
     @property
     def goal(self) -> Goal:
         return self.oracle.goal
+
+    @property
+    def n_features(self) -> int:
+        """The d of an offset."""
+        return len(self.space.free)
+
+    def is_within_radius(self, offsets: Floats) -> Mask:
+        return self.space.distance(offsets) <= self.max_radius * (1 + SLACK)
 
     def more_background(self) -> Floats:
         return self.further_rows() if self.further_rows else self.background[:0]

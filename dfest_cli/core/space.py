@@ -1,61 +1,77 @@
-"""Where one row may move. Searches work in offsets from it; the model is sent points."""
+"""Where one row may move. Searches work in offsets from it, and the model is sent points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, Mask, lengths
-from dfest_cli.core.moves import SLACK, Axis, Grid, Levels, Swaps
+from dfest_cli.core.arrays import Floats, Indices, Mask
+from dfest_cli.core.cost import EUCLIDEAN, Cost
+from dfest_cli.core.moves import SLACK, Axis, Rule, Swaps, differing_cells
+from dfest_cli.core.stepped import Grid, Levels
 
-
-class Rule(NamedTuple):
-    """It `holds` for every point that changes one of its `columns`."""
-
-    columns: list[int]
-    holds: Callable[[Floats], Mask]
+ON_THE_EDGE = 1e-4  # A move within this share of a range's edge is put on the edge itself.
 
 
 class Space:
-    """A point has a value or a code for each feature. An offset has a coordinate for each of the
+    """The moves that a row's constraints allow, and what they cost.
+
+    A point has a value or a code for each column. An offset has a coordinate for each of the
     `axes`, numbers first, and then one for each value that a category may change to.
+
+    Attributes:
+        row: the row itself, as a point.
+        free: (d,), the column that each coordinate moves.
+        lower, upper: (d,), the bounds of each coordinate.
+        discrete: (d,), whether a coordinate moves only in steps.
+        origin, scale: for each axis, the row's own value, and the move that counts as 1.
+        gap: for each axis, the move into its range. It is 0 unless the row is outside that.
+        is_open: whether nothing at all is constrained.
     """
 
-    distance = staticmethod(lengths)
-
     def __init__(
-        self, row: Floats, moves: Sequence[Axis | Swaps], rules: Sequence[Rule] = ()
+        self,
+        row: Floats,
+        moves: Sequence[Axis | Swaps],
+        rules: Sequence[Rule] = (),
+        cost: Cost = EUCLIDEAN,
     ) -> None:
-        axes = sorted((m for m in moves if isinstance(m, Axis)), key=lambda m: not m.is_number)
-        self.row, self.axes, self.rules = row, axes, rules
+        self.row = row
+        self.rules = rules
+        self.cost = cost
+        axes = [move for move in moves if isinstance(move, Axis)]
+        self.axes = sorted(axes, key=lambda axis: not axis.is_number)
         self.swaps = [move for move in moves if isinstance(move, Swaps)]
         self.n_numbers = sum(axis.is_number for axis in axes)
-        counts = [len(swaps.codes) for swaps in self.swaps]
-        columns = [axis.column for axis in axes] + [swaps.column for swaps in self.swaps]
-        self.free: Indices = np.repeat(columns, [1] * len(axes) + counts).astype(np.intp)
-        self._codes = np.concatenate([[], *(swaps.codes for swaps in self.swaps)])
-        self._costs = np.repeat([swaps.cost for swaps in self.swaps], counts)
-        self._columns = self.free[: len(axes)]
 
-        self.origin = row[self._columns]
-        limits = np.reshape([(axis.scale, axis.lowest, axis.highest) for axis in axes], (-1, 3))
-        self.scale, self._lowest, self._highest = limits.T.astype(float, order="C")
-        below, above = ((end - self.origin) / self.scale for end in (self._lowest, self._highest))
-        self.lower: Floats = np.concatenate([np.minimum(below, 0), 0 * self._costs])
-        self.upper: Floats = np.concatenate([np.maximum(above, 0), self._costs])
-        self.gap: Floats = np.maximum(np.maximum(below, -above), 0)  # for a row outside its range
-        self.grid, self.levels = Grid(axes, self.origin), Levels(axes, self.origin)
-        self._lists = [each for each in (self.grid, self.levels) if len(each.at)]
-        self._narrow = {
-            kind: np.flatnonzero([axis.narrow is kind for axis in axes])
-            for kind in {axis.narrow for axis in axes} - {None}
-        }
+        n_codes = [len(swaps.codes) for swaps in self.swaps]
+        self._axis_columns = np.array([axis.column for axis in self.axes], dtype=np.intp)
+        self._swap_columns = np.repeat([each.column for each in self.swaps], n_codes).astype(int)
+        self._swap_costs = np.repeat([swaps.cost for swaps in self.swaps], n_codes)
+        self._swap_codes = np.concatenate([[], *(swaps.codes for swaps in self.swaps)])
+        self.free: Indices = np.concatenate([self._axis_columns, self._swap_columns])
+
+        self.origin = row[self._axis_columns]
+        self.scale = np.array([axis.scale for axis in self.axes], dtype=float)
+        self._lowest = np.array([axis.lowest for axis in self.axes], dtype=float)
+        self._highest = np.array([axis.highest for axis in self.axes], dtype=float)
+        to_lowest = (self._lowest - self.origin) / self.scale
+        to_highest = (self._highest - self.origin) / self.scale
+        no_swap = np.zeros(len(self._swap_costs))
+        self.lower: Floats = np.concatenate([np.minimum(to_lowest, 0), no_swap])
+        self.upper: Floats = np.concatenate([np.maximum(to_highest, 0), self._swap_costs])
+        self.gap: Floats = np.maximum(np.maximum(to_lowest, -to_highest), 0)
+
+        self.grid = Grid(self.axes, self.origin)
+        self.levels = Levels(self.axes, self.origin)
+        self._stepped = [each for each in (self.grid, self.levels) if len(each.at)]
         self.discrete: Mask = np.arange(len(self.free)) >= len(axes)
-        self.discrete[self.grid.at] = self.discrete[self.levels.at] = True
-        self.is_open = not (self.discrete.any() or rules or np.isfinite(limits[:, 1:]).any())
-        self._is_identity = False
-        self._alone: dict[int, Space] = {}
+        for stepped in self._stepped:
+            self.discrete[stepped.at] = True
+
+        is_bounded = np.isfinite(self._lowest).any() or np.isfinite(self._highest).any()
+        self.is_open = not (is_bounded or self.discrete.any() or rules)
+        self._spaces_of_one_axis: dict[int, Space] = {}
 
     @staticmethod
     def around(row: Floats, scale: Floats | float) -> "Space":
@@ -63,158 +79,173 @@ class Space:
         scales = np.full(len(row), scale).tolist()
         return Space(row, [Axis(column, each) for column, each in enumerate(scales)])
 
+    @property
+    def n_moving(self) -> int:
+        """The features that may change. A category counts once, whatever its coordinates."""
+        return len(self.axes) + len(self.swaps)
+
+    # Measuring offsets
+
+    def distance(self, offsets: Floats) -> Floats:
+        """How far each allowed offset is from the row."""
+        return self.cost.distance(offsets)
+
     @staticmethod
     def changes(offsets: Floats) -> Indices:
         """How many features each allowed offset moves."""
         counts: Indices = np.add.reduce(offsets != 0, axis=-1, dtype=np.intp)
         return counts
 
-    @cached_property
-    def least_moves(self) -> Floats:
-        """For each coordinate, a move that is large enough to count, whichever way it may go."""
-        least = np.concatenate([self.gap, self._costs])
-        least[self.grid.at] = np.maximum(least[self.grid.at], self.grid.spacing)
-        for at, moves in zip(self.levels.at.tolist(), self.levels.choices, strict=True):
-            own = int(moves.searchsorted(0))
-            least[at] = np.abs(moves[max(0, own - 1) : own + 2]).max()
-        return least
+    # Making allowed offsets
 
     def project(self, offsets: Floats) -> Floats:
-        """The allowed offsets nearest to these on the way to the origin, so never longer.
+        """The allowed offsets nearest to these (..., d) on the way to the row, so never longer.
 
         Of a category's coordinates the largest stays. A broken rule undoes its features' changes.
         """
         if self.is_open:
             return offsets
-        n = len(self.axes)
         allowed: Floats = np.minimum(np.maximum(offsets, self.lower, order="C"), self.upper)
-        for listed in self._lists:
-            allowed[..., listed.at] = listed.project(allowed[..., listed.at])
+        for stepped in self._stepped:
+            allowed[..., stepped.at] = stepped.project(allowed[..., stepped.at])
         if self.gap.any():
-            moves = allowed[..., :n]
-            moves *= np.abs(moves) >= self.gap * (1 - SLACK)
-            # A bisection would only ever come close to the edge of the range.
-            on_edge = (np.abs(moves) < self.gap * (1 + 1e-4)) & ~self.discrete[:n]
-            np.copyto(moves, np.sign(moves) * self.gap, where=on_edge)
+            self._keep_out_of_gaps(allowed[..., : len(self.axes)])
+        flat_shape = (-1, len(self.free))
         if self.swaps:
-            self._keep_one_swap(offsets.reshape(-1, len(self.free)), allowed)
+            self._keep_one_swap(offsets.reshape(flat_shape), allowed.reshape(flat_shape))
         if self.rules:
-            self._keep_rules(allowed.reshape(-1, len(self.free)))
+            self._keep_rules(allowed.reshape(flat_shape))
         return allowed
 
-    def listed_moves(self) -> list[list[tuple[int, float]]]:
-        """For each feature that has few values, all of its moves as (coordinate, offset)."""
-        levels = zip(self.levels.at.tolist(), self.levels.choices, strict=True)
-        found = [[(at, move) for move in moves.tolist() if move] for at, moves in levels]
-        for swaps in self.swaps:
-            found.append(
-                [(at, swaps.cost) for at in np.flatnonzero(self.free == swaps.column).tolist()]
-            )
-        return found
-
     def along(self, coordinate: int, moves: Floats) -> Floats:
-        """As `project`, for moves of one axis alone, and without the rules."""
+        """As `project`, for (n,) moves of one axis alone, and without the rules."""
         if not self.discrete[coordinate] and not self.gap[coordinate]:
-            return np.asarray(
-                np.minimum(np.maximum(moves, self.lower[coordinate]), self.upper[coordinate])
-            )
-        if coordinate not in self._alone:
-            self._alone[coordinate] = Space(self.row, [self.axes[coordinate]])
-        return self._alone[coordinate].project(moves[:, None])[:, 0]
+            at_least = np.maximum(moves, self.lower[coordinate])
+            return np.asarray(np.minimum(at_least, self.upper[coordinate]))
+        if coordinate not in self._spaces_of_one_axis:
+            self._spaces_of_one_axis[coordinate] = Space(self.row, [self.axes[coordinate]])
+        return self._spaces_of_one_axis[coordinate].project(moves[:, None])[:, 0]
 
     def with_moves(self, base: Floats, coordinates: Indices, moves: Floats) -> Floats:
-        """For each move, the base with that in place of what its feature had."""
-        offsets = np.where(self.free == self.free[coordinates, None], 0, base)
+        """For each of n moves, the (d,) base with that move in place of what its feature had."""
+        is_same_feature = self.free == self.free[coordinates, None]
+        offsets = np.where(is_same_feature, 0, base)
         offsets[np.arange(len(moves)), coordinates] = moves
         return offsets
 
+    def listed_moves(self) -> list[list[tuple[int, float]]]:
+        """For each feature that has few values, all of its moves as (coordinate, offset)."""
+        listed = []
+        for at, moves in zip(self.levels.at.tolist(), self.levels.choices, strict=True):
+            listed.append([(at, move) for move in moves.tolist() if move])
+        for swaps in self.swaps:
+            coordinates = np.flatnonzero(self.free == swaps.column).tolist()
+            listed.append([(at, swaps.cost) for at in coordinates])
+        return listed
+
+    @cached_property
+    def least_moves(self) -> Floats:
+        """For each coordinate, a move that is large enough to count, whichever way it may go."""
+        least = np.concatenate([self.gap, self._swap_costs])
+        least[self.grid.at] = np.maximum(least[self.grid.at], self.grid.spacing)
+        for at, moves in zip(self.levels.at.tolist(), self.levels.choices, strict=True):
+            own = int(moves.searchsorted(0))
+            neighbours = moves[max(0, own - 1) : own + 2]
+            least[at] = np.abs(neighbours).max()
+        return least
+
+    # Between offsets and points
+
     def decode(self, offsets: Floats) -> Floats:
         """For allowed (n, d) offsets, exactly the points that the model is sent."""
-        if self._is_identity:
-            return offsets
         moves = offsets[:, : len(self.axes)]
         values = moves * self.scale
         values += self.origin
-        for listed in self._lists:
-            values[:, listed.at] = listed.values(moves[:, listed.at])
-        return self._points(values, offsets)
+        for stepped in self._stepped:
+            values[:, stepped.at] = stepped.values(moves[:, stepped.at])
+        return self.points_with(values, offsets)
+
+    def points_with(self, values: Floats, offsets: Floats) -> Floats:
+        """The points of these offsets, with the given (n, axes) values, which it may overwrite."""
+        n_axes = len(self.axes)
+        for dtype, at in self._narrow_axes.items():
+            values[:, at] = values[:, at].astype(dtype)
+        if not self.is_open:
+            # Floating point may have taken a value past its bound, or off the row's own.
+            np.maximum(values, self._lowest, out=values)
+            np.minimum(values, self._highest, out=values)
+            np.copyto(values, self.origin, where=offsets[:, :n_axes] == 0)
+        if self.n_numbers == len(self.row):
+            return values
+        points = np.tile(self.row, (len(values), 1))
+        points[:, self._axis_columns] = values
+        point, swap = offsets[:, n_axes:].nonzero()
+        points[point, self._swap_columns[swap]] = self._swap_codes[swap]
+        return points
 
     def encode(self, points: Floats) -> Floats:
         """The offsets of any points. A gap is no move."""
-        moves = (points[..., self._columns] - self.origin) / self.scale
-        swaps = (points[..., self.free[len(self.axes) :]] == self._codes) * self._costs
-        return np.concatenate([np.where(np.isfinite(moves), moves, 0), swaps], axis=-1)
+        moves = (points[..., self._axis_columns] - self.origin) / self.scale
+        moves = np.where(np.isfinite(moves), moves, 0)
+        has_code = points[..., self._swap_columns] == self._swap_codes
+        return np.concatenate([moves, np.where(has_code, self._swap_costs, 0)], axis=-1)
 
     def moved(self, points: Floats) -> Mask:
-        """For each point, the columns in which it differs from the row. A gap stays a gap."""
-        return np.asarray((points != self.row) & (self.row == self.row))
+        """For each point, the columns in which it differs from the row."""
+        return differing_cells(self.row, points)
 
     def permits(self, points: Floats) -> Mask:
         """Whether each point keeps the rules."""
-        kept = np.ones(len(points), dtype=bool)
+        permitted = np.ones(len(points), dtype=bool)
         for rule in self.rules:
-            kept &= ~self._breaks(rule, points)
-        return kept
+            permitted &= ~rule.is_broken(self.row, points)
+        return permitted
 
-    def rounded(self, offsets: Floats, precision: Floats) -> Floats:
-        """Points with few digits, rounded away from the row by about `precision`, in offsets."""
-        exact = self.decode(offsets)
-        values, way = exact[:, self._columns], np.sign(offsets[:, : len(self.axes)])
-        decimals = np.clip(-np.floor(np.log10(precision[:, None] * self.scale + 1e-300)), -22, 22)
-        whole = np.array([(axis.step, axis.anchor) == (1, 0) for axis in self.axes], dtype=bool)
-        decimals[:, whole] = np.minimum(decimals[:, whole], 0)
-        # Powers of ten up to 22 are exact, so one operation gives the nearest float to the decimal.
-        up, down = 10.0 ** np.maximum(decimals, 0), 10.0 ** np.maximum(-decimals, 0)
-        # A value on a bound may come back from its offset a hair past it.
-        rounded = way * np.ceil(way * values * up / down - 1e-8) * down / up + 0.0
-        listed = self.discrete[: len(self.axes)] & ~whole
-        points = self._points(np.where(listed | (way == 0), values, rounded), offsets)
-        return np.where(self.permits(points)[:, None], points, exact)
+    @cached_property
+    def _narrow_axes(self) -> dict[type, Indices]:
+        dtypes = {axis.narrow for axis in self.axes if axis.narrow is not None}
+        return {each: np.flatnonzero([a.narrow is each for a in self.axes]) for each in dtypes}
 
-    def _points(self, values: Floats, offsets: Floats) -> Floats:
-        """Undoes what floating point does to the constraints, and adds the other columns."""
-        n = len(self.axes)
-        for kind, at in self._narrow.items():
-            values[:, at] = values[:, at].astype(kind)
-        if not self.is_open:
-            np.minimum(np.maximum(values, self._lowest, out=values), self._highest, out=values)
-            np.copyto(values, self.origin, where=offsets[:, :n] == 0)
-        if n == len(self.row) == self.n_numbers:
-            return values
-        points = np.tile(self.row, (len(values), 1))
-        points[:, self._columns] = values
-        point, swap = offsets[:, n:].nonzero()
-        points[point, self.free[n + swap]] = self._codes[swap]
-        return points
+    # The steps of `project`. Each changes its last argument in place.
+
+    def _keep_out_of_gaps(self, moves: Floats) -> None:
+        """A row that is outside its range either stays put or moves all the way into it."""
+        sizes = np.abs(moves)
+        moves[sizes < self.gap * (1 - SLACK)] = 0
+        # A bisection would only ever come close to the edge of the range.
+        is_on_edge = (sizes < self.gap * (1 + ON_THE_EDGE)) & ~self.discrete[: len(self.axes)]
+        np.copyto(moves, np.sign(moves) * self.gap, where=is_on_edge)
 
     def _keep_one_swap(self, wanted: Floats, allowed: Floats) -> None:
-        n, allowed = len(self.axes), allowed.reshape(wanted.shape)
-        point, swap = (wanted[:, n:] >= self._costs * (1 - SLACK)).nonzero()
-        feature = point * len(self.row) + self.free[n + swap]
-        order = np.lexsort((-wanted[point, n + swap], feature))
-        first = order[np.diff(feature[order], prepend=-1) != 0]
-        allowed[:, n:] = 0
-        allowed[point[first], n + swap[first]] = self._costs[swap[first]]
+        n_axes = len(self.axes)
+        point, swap = (wanted[:, n_axes:] >= self._swap_costs * (1 - SLACK)).nonzero()
+        # Each category of each point gets a number, and its most wanted swap sorts first.
+        category = point * len(self.row) + self._swap_columns[swap]
+        order = np.lexsort((-wanted[point, n_axes + swap], category))
+        winners = order[np.diff(category[order], prepend=-1) != 0]
+        allowed[:, n_axes:] = 0
+        allowed[point[winners], n_axes + swap[winners]] = self._swap_costs[swap[winners]]
 
     def _keep_rules(self, offsets: Floats) -> None:
-        unsure = np.arange(len(offsets))
-        while len(unsure):  # undoing one rule's features may break another
-            points, mended = self.decode(offsets[unsure]), np.zeros(len(unsure), dtype=bool)
+        """Undoing one rule's features may break another, so mended offsets are checked again."""
+        unchecked = np.arange(len(offsets))
+        while len(unchecked):
+            points = self.decode(offsets[unchecked])
+            was_mended = np.zeros(len(unchecked), dtype=bool)
             for rule in self.rules:
-                if (broken := self._breaks(rule, points)).any():
-                    offsets[np.ix_(unsure[broken], np.isin(self.free, rule.columns))] = 0
-                    mended |= broken
-            unsure = unsure[mended]
+                is_broken = rule.is_broken(self.row, points)
+                if is_broken.any():
+                    offsets[np.ix_(unchecked[is_broken], np.isin(self.free, rule.columns))] = 0
+                    was_mended |= is_broken
+            unchecked = unchecked[was_mended]
 
-    def _breaks(self, rule: Rule, points: Floats) -> Mask:
-        own = self.row[rule.columns]
-        changed: Mask = ((points[:, rule.columns] != own) & (own == own)).any(axis=1)
-        return changed & ~rule.holds(points)
+
+class _Offsets(Space):
+    def decode(self, offsets: Floats) -> Floats:
+        return offsets
 
 
 @cache
 def offsets_only(n_features: int) -> Space:
-    """The space of a model that takes offsets themselves."""
-    space = Space.around(np.zeros(n_features), 1.0)
-    space._is_identity = True
-    return space
+    """The space of a model that takes offsets themselves as its points."""
+    return _Offsets(np.zeros(n_features), [Axis(column, 1.0) for column in range(n_features)])

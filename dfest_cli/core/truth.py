@@ -1,4 +1,4 @@
-"""A model whose nearest clusters are known, and the brute force that any small one can use."""
+"""A model whose nearest clusters are known, which a benchmark judges explainers on."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -8,29 +8,35 @@ from functools import cached_property
 import numpy as np
 
 from dfest_cli import limits
-from dfest_cli.core.arrays import Clusters, Floats, Indices, Mask, batches
+from dfest_cli.core.arrays import Clusters, Floats, Indices, Mask
+from dfest_cli.core.brute_force import BruteForce
 from dfest_cli.core.budget import CannotRun
 from dfest_cli.core.clusters import all_clusters, directions
 from dfest_cli.core.explanation import Explanation
-from dfest_cli.core.oracle import Oracle
-from dfest_cli.core.space import Space
+from dfest_cli.core.goal import StatedGoal
+from dfest_cli.core.oracle import Oracle, Track
+from dfest_cli.core.predictor import Predictor
+from dfest_cli.core.space import offsets_only
 
-TIE = 1e-9  # distances that agree to this share are tied
+TIE = 1e-9  # Distances that agree to this share are tied.
 BACKGROUND_ROWS = 100
-STEPS_PER_DOUBLING = 32
-ROUNDED_DECIMALS = 2
 NearestFirst = Iterator[tuple[float, Clusters]]
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The `k` nearest clusters in order, followed by all that tie with the last of them."""
+    """The `k` nearest clusters in order, followed by all that tie with the last of them.
+
+    Attributes:
+        measure: gives the true distance of any clusters.
+        optimum: the distance of the nearest flip of all, where that is proved.
+    """
 
     clusters: Clusters
     distances: Floats
     k: int
-    measure: Callable[[Clusters], Floats]  # the true distance of any clusters
-    optimum: float | None = None  # the distance of the nearest flip of all, where that is proved
+    measure: Callable[[Clusters], Floats]
+    optimum: float | None = None
 
     @cached_property
     def tiers(self) -> Indices:
@@ -48,7 +54,6 @@ class GroundTruth(ABC):
     """
 
     scores: Callable[[Floats], Floats] | None = None
-    allowed: Space | None = None  # by default every offset is
 
     def __init__(self, n_features: int, max_radius: float) -> None:
         self.n_features = n_features
@@ -58,45 +63,17 @@ class GroundTruth(ABC):
     def flips(self, offsets: Floats) -> Mask:
         """For (n, d) offsets, whether each one changes the label."""
 
-    def both(self, offsets: Floats) -> tuple[Mask, Floats]:
-        """`flips` and `scores`, for a model that has one pass for the two."""
-        flipped = np.asarray(self.flips(offsets), dtype=bool)
-        return flipped, self.scores(offsets) if self.scores else flipped.astype(float)
+    def background(self, rng: np.random.Generator) -> Floats:
+        """Typical rows. An offset of 1 is six standard deviations."""
+        return rng.normal(scale=1 / 6, size=(BACKGROUND_ROWS, self.n_features))
 
     def nearest(self) -> Explanation | None:
         """The nearest flip of all. It is proved unless the search for it was `stopped`."""
         return None
 
-    def oracle(self, scores: bool | str = True, max_queries: int | None = None) -> Oracle:
-        """On one track: with scores, without, or with them `rounded`."""
-        own = self.scores if scores else None
-
-        def shown(values: Floats) -> Floats:
-            return np.round(values, ROUNDED_DECIMALS) if scores == "rounded" else values
-
-        def both(offsets: Floats) -> tuple[Mask, Floats]:
-            flipped, values = self.both(offsets)
-            return flipped, shown(values)
-
-        return Oracle(
-            self.flips,
-            self.n_features,
-            scores=own and (lambda offsets: shown(own(offsets))),
-            both=own and both,
-            max_queries=max_queries,
-            allowed=self.allowed,
-        )
-
-    def background(self, rng: np.random.Generator) -> Floats:
-        """Typical rows. An offset of 1 is six standard deviations."""
-        return rng.normal(scale=1 / 6, size=(BACKGROUND_ROWS, self.n_features))
-
     def distances(self, clusters: Clusters) -> Floats:
         """Where each cluster's ray first flips; infinite if not within `max_radius`."""
-        found = np.full(len(clusters), np.inf)
-        for distance, position in self._march(directions(clusters), self._radii(0)):
-            found[position] = distance
-        return found
+        return BruteForce(self.flips, self.max_radius).distances(directions(clusters))
 
     def nearest_first(self) -> NearestFirst:
         """(distance, cluster) for every cluster that flips, nearest first."""
@@ -106,22 +83,16 @@ class GroundTruth(ABC):
                 "past that a family must define distances and nearest_first"
             )
         clusters = all_clusters(self.n_features)
-        rays = directions(clusters)
-        clear = 0.0
-        for radius in self._radii(0)[::STEPS_PER_DOUBLING]:
-            if self._flips_at(rays, np.full(len(rays), radius)).any():
-                break
-            clear = radius
-        # Fine steps begin a doubling short of the last coarse one at which nothing flipped.
-        for distance, position in self._march(rays, self._radii(clear / 2)):
+        brute_force = BruteForce(self.flips, self.max_radius)
+        for distance, position in brute_force.nearest_first(directions(clusters)):
             yield distance, clusters[position]
 
     def truth(self, top_k: int) -> Truth:
         distances: list[float] = []
         clusters: dict[bytes, Clusters] = {}
         for distance, cluster in self.nearest_first():
-            full = len(distances) >= top_k
-            if distance > self.max_radius or (full and distance > distances[-1] * (1 + TIE)):
+            is_past_the_ties = len(distances) >= top_k and distance > distances[-1] * (1 + TIE)
+            if is_past_the_ties or distance > self.max_radius:
                 break
             if cluster.any() and cluster.tobytes() not in clusters:
                 clusters[cluster.tobytes()] = cluster
@@ -129,33 +100,11 @@ class GroundTruth(ABC):
         ranked = np.array(list(clusters.values()), dtype=np.int8).reshape(-1, self.n_features)
         return Truth(ranked, np.array(distances), min(top_k, len(ranked)), self.distances)
 
-    def _radii(self, start: float) -> Floats:
-        exponents = np.arange(-12 * STEPS_PER_DOUBLING, 1) / STEPS_PER_DOUBLING
-        radii: Floats = self.max_radius * 2.0**exponents
-        return radii[radii >= start]
+    def oracle(self, track: Track = True, max_queries: int | None = None) -> Oracle:
+        """A new oracle. A family gives a point's label and score as one answer, in one query."""
+        model = Predictor(self.flips, self._flips_with_scores if self.scores else None)
+        return Oracle(model, offsets_only(self.n_features), StatedGoal(), max_queries, track)
 
-    def _flips_at(self, rays: Floats, radii: Floats) -> Mask:
-        flipped = np.empty(len(rays), dtype=bool)
-        for batch in batches(*rays.shape):
-            flipped[batch] = self.flips(rays[batch] * radii[batch, None])
-        return flipped
-
-    def _march(self, rays: Floats, radii: Floats) -> Iterator[tuple[float, int]]:
-        """Step all rays outward, and bisect each within the step at which it first flips."""
-        waiting = np.arange(len(rays))
-        inner = 0.0
-        while len(waiting) and len(radii):
-            # Few rays take many steps in one call.
-            steps, radii = np.split(radii, [max(1, 4096 // len(waiting))])
-            tried = np.repeat(rays[waiting], len(steps), axis=0)
-            flipped = self._flips_at(tried, np.tile(steps, len(waiting))).reshape(-1, len(steps))
-            hit = flipped.any(axis=1)
-            first = flipped[hit].argmax(axis=1)
-            crossed, waiting = waiting[hit], waiting[~hit]
-            low, high = np.append(inner, steps)[first], steps[first]
-            while (high - low > TIE / 100 * high + 1e-300).any():
-                middle = (low + high) / 2
-                inside = self._flips_at(rays[crossed], middle)
-                low, high = np.where(inside, low, middle), np.where(inside, middle, high)
-            yield from sorted(zip(high.tolist(), crossed.tolist(), strict=True))
-            inner = steps[-1]
+    def _flips_with_scores(self, offsets: Floats) -> Floats:
+        flipped = self.flips(offsets)
+        return np.column_stack([flipped, self.scores(offsets) if self.scores else flipped])

@@ -23,6 +23,7 @@ def explain(
     samples: Annotated[Queries, Field(description="for the first normal; then more")] = 30,
 ) -> Explanation:
     """Estimates the boundary's normal from labels, and searches a semicircle toward it."""
+    problem.oracle.forgo_margins()
     space, oracle, d = problem.space, problem.oracle, problem.n_features
     starts = flipping_points(problem, 1, rng)
     if not len(starts):

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from dfest_cli.config.values import AstarBudget, Precursors
 from dfest_cli.core import Explanation, Problem
+from dfest_cli.core.steps import drive
 from dfest_cli.search.clusters.run import find_clusters
 from dfest_cli.search.clusters.search import ClusterSearch
 from dfest_cli.search.clusters.tuning import PRECURSORS
-from dfest_cli.search.row import search_alone
+from dfest_cli.search.row.search import RowSearch
 
 
 def explain(
@@ -24,7 +25,7 @@ def explain(
 ) -> Explanation:
     """This project's search. It uses scores where there are any, and labels where not."""
     if problem.task == "nearest":
-        return search_alone(problem, rng)
+        return drive(RowSearch(problem, rng).steps(), problem.oracle.margins)
     search = ClusterSearch(
         problem.n_features,
         problem.top_k,

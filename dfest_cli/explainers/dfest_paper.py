@@ -28,6 +28,7 @@ def explain(
     ] = None,
 ) -> Explanation:
     """The paper's uniform search and informed cluster search, as its notebook runs them."""
+    problem.oracle.forgo_margins()
     d, oracle = problem.n_features, problem.oracle
     paper_precursors, paper_astar_budget = figure4.budgets(d)
     # A query budget is split between the phases, so that the second one gets to run.

@@ -29,6 +29,7 @@ def explain(
     samples: Annotated[Queries, Field(description="candidates for each number of changes")] = 1000,
 ) -> Explanation:
     """DiCE's random counterfactuals. It is credited with the nearest flips that it ever drew."""
+    problem.oracle.forgo_margins()
     refuse_above(problem, 512, "its cell-by-cell sampling takes minutes")
     oracle, d = problem.oracle, problem.n_features
     space = problem.space

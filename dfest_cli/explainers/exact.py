@@ -21,5 +21,5 @@ def explain(problem: Problem, rng: np.random.Generator) -> Explanation:
         raise CannotRun("the exact solver cannot read this model")
     truth = problem.truth
     on_rays = directions(truth.clusters[: truth.k]) * truth.distances[: truth.k, None] * (1 + 1e-12)
-    answer = Explanation.from_search(on_rays, problem.nearest.flips)
+    answer = Explanation.from_search(on_rays, problem.nearest.offsets, problem.space.cost)
     return replace(answer, lower_bound=problem.nearest.lower_bound, stopped=problem.nearest.stopped)

@@ -21,6 +21,7 @@ def explain(
     samples: Annotated[Queries, Field(description="in each layer, at most")] = 1000,
 ) -> Explanation:
     """Samples ever wider shells until one flips, then undoes the smallest changes."""
+    problem.oracle.forgo_margins()
     space, oracle, d = problem.space, problem.oracle, problem.n_features
     samples = int(max(1, min(samples, (oracle.remaining - min(d, oracle.remaining / 3)) / LAYERS)))
 

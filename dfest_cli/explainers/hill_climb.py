@@ -7,13 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from dfest_cli.config.values import Queries
-from dfest_cli.core import BudgetExceeded, Explanation, Problem, directions
+from dfest_cli.core import BudgetExceeded, Explanation, Oracle, Problem, directions
 from dfest_cli.core.arrays import Clusters, Floats
+from dfest_cli.core.flips import FlipPool
 from dfest_cli.explainers.peers import along, flipping_points
 from dfest_cli.search.clusters.moves import moves_from
 
 RADIUS = 0.3
 MUTANTS = 32
+BISECTIONS = 12
 PATIENCE = 12  # generations without a gain, before a restart
 
 
@@ -24,8 +26,12 @@ def explain(
     samples: Annotated[Queries, Field(description="the most queries")] = 8000,
 ) -> Explanation:
     """Climbs the score at one radius over clusters; for the nearest flip, shrinks that radius."""
-    samples = problem.oracle.affordable(samples)
-    return (_over_clusters if problem.task == "clusters" else _over_offsets)(problem, rng, samples)
+    climb = _over_clusters if problem.task == "clusters" else _over_offsets
+    return climb(problem, rng, samples)
+
+
+def _points_left(oracle: Oracle, samples: int) -> int:
+    return oracle.affordable(max(0, samples - oracle.queries))
 
 
 def _over_clusters(problem: Problem, rng: np.random.Generator, samples: int) -> Explanation:
@@ -35,7 +41,7 @@ def _over_clusters(problem: Problem, rng: np.random.Generator, samples: int) -> 
 
     def scored(clusters: Clusters) -> Floats:
         new = {c.tobytes(): c for c in clusters if c.any() and c.tobytes() not in seen}
-        paid = list(new)[: max(0, samples - 12 - oracle.queries)]
+        paid = list(new)[: max(0, _points_left(oracle, samples) - BISECTIONS)]
         if paid:
             offsets = directions(np.array([new[key] for key in paid])) * RADIUS
             seen.update(zip(paid, oracle.margins(offsets).tolist(), strict=True))
@@ -62,13 +68,15 @@ def _over_clusters(problem: Problem, rng: np.random.Generator, samples: int) -> 
             here = options[scored(options).argmax()]
 
     with suppress(BudgetExceeded):
-        for _ in range(min(samples // d, 2**d)):
+        for _ in range(min(oracle.affordable(samples) // d, 2**d)):
             climb(rng.choice(np.array([-1, 1], dtype=np.int8), d))
             while waiting := [key for key in best() if key not in expanded]:
                 climb(np.frombuffer(waiting[0], dtype=np.int8))
     clusters = np.array([np.frombuffer(key, dtype=np.int8) for key in best()]).reshape(-1, d)
-    flips = along(problem, directions(clusters[:1]) * RADIUS, oracle.affordable(12))
-    return Explanation(clusters, flips, ranked=np.arange(len(flips)))
+    flips = along(problem, directions(clusters[:1]) * RADIUS, oracle.affordable(BISECTIONS))
+    return Explanation(
+        clusters, FlipPool.of(flips, problem.space.cost, ranks=np.arange(len(flips)))
+    )
 
 
 def _over_offsets(problem: Problem, rng: np.random.Generator, samples: int) -> Explanation:
@@ -76,7 +84,7 @@ def _over_offsets(problem: Problem, rng: np.random.Generator, samples: int) -> E
     flips = flipping_points(problem, 1, rng)
     radius = float(space.distance(flips).min(initial=1.0))
     here, height, idle = flips.sum(axis=0), -np.inf, 0
-    while count := min(MUTANTS, samples - oracle.queries):
+    while count := min(MUTANTS, _points_left(oracle, samples)):
         mutants = np.tile(here, (count, 1))
         for _ in range(2):  # each redraws, or nudges, or drops one or two features
             at = (

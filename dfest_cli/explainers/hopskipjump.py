@@ -25,6 +25,7 @@ def explain(
     ] = "weights",
 ) -> Explanation:
     """The label-only attack, started from a flip and finished with a bisection."""
+    problem.oracle.forgo_margins()
     starts = flipping_points(problem, 1, rng)
     if not len(starts):
         return Explanation.from_flips([])

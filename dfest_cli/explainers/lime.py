@@ -17,6 +17,7 @@ def explain(
     """LIME, undiscretised and centred on the point, at a scale that suits the score."""
     from lime.lime_tabular import LimeTabularExplainer
 
+    problem.oracle.forgo_margins()
     d = problem.n_features
     scale = scale or tuned("lime", problem, rng)
     scale = scale if scale > 0 else -scale * sampling_scale(problem, rng)

@@ -17,6 +17,7 @@ def explain(
     """The paper's baseline: LIME's defaults on labels, each top feature a cluster of its own."""
     from lime.lime_tabular import LimeTabularExplainer
 
+    problem.oracle.forgo_margins()
     d = problem.n_features
     samples = sample_count(problem, samples, least=10)
     background = rng.uniform(-5, 5, (BACKGROUND_ROWS, d))

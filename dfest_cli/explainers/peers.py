@@ -12,7 +12,7 @@ from pydantic import Field
 
 from dfest_cli.config.values import Queries, Real, Whole
 from dfest_cli.core import CannotRun, Explanation, Problem
-from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.arrays import Floats
 from dfest_cli.core.steps import Steps
 from dfest_cli.explainers.tuned import tuned
 from dfest_cli.search.clusters.uniform import ladder, other_side, random_signs
@@ -83,7 +83,9 @@ def flipping_points(problem: Problem, count: int, rng: np.random.Generator) -> F
     points = problem.background[:0]
     if not problem.space.is_open:  # on a real table the nearest rows are better than any ray
         rows = problem.space.project(problem.background)
-        points = oracle.run(other_side(rows[np.argsort(lengths(rows))], count), 2 * budget)[:count]
+        points = oracle.run(
+            other_side(rows[np.argsort(problem.space.distance(rows))], count), 2 * budget
+        )[:count]
     if not len(points):
         points = problem.space.project(oracle.run(search(), budget))
     oracle.enter_phase("method")

@@ -26,6 +26,7 @@ def explain(
     """KernelSHAP against one near point, or else points that flip."""
     from shap import KernelExplainer
 
+    problem.oracle.forgo_margins()
     d = problem.n_features
     refuse_above(problem, 2048, "its regression needs over 1.5 GB")
 

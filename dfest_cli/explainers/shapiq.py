@@ -24,6 +24,7 @@ def explain(
     """Pairwise k-SII by KernelSHAP-IQ. A feature gets its own value and half of each pair's."""
     from shapiq import KernelSHAPIQ
 
+    problem.oracle.forgo_margins()
     d = problem.n_features
     refuse_above(problem, 80, "its regression on all pairs needs gigabytes")
 

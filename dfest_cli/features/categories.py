@@ -1,6 +1,7 @@
 """Text, category and yes/no columns. In a point, each is the position of its value in `levels`."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -12,13 +13,15 @@ from dfest_cli.cells import plain
 from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.source import fold
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.goal import named_among
+from dfest_cli.core.labels import named_among
 from dfest_cli.core.moves import Axis, Swaps
-from dfest_cli.errors import shortlist, suggest
+from dfest_cli.errors import suggest
+from dfest_cli.features.description import Description
 from dfest_cli.features.feature import Feature, Refuse
 from dfest_cli.features.numbers import numpy_dtype
 
 COST = 1 / 3  # two standard deviations, which is how far a balanced yes/no column moves
+TAG_DIGITS = 4
 _FREEING = {"direction", "values", "order", "cost"}
 
 
@@ -37,6 +40,10 @@ class Category(Feature):
     ranked: int = 0  # how many of the levels, from the first, are in order
     cost: float = COST
     direction: str | None = None
+
+    @property
+    def n_coordinates(self) -> int:
+        return 1 if self.held else max(1, len(self.allowed))
 
     def encode(self, table: pd.DataFrame) -> Floats:
         codes = _index(self.levels).get_indexer(_index(table.iloc[:, self.columns[0]]))
@@ -77,18 +84,37 @@ class Category(Feature):
         return self.levels.index(found[0])
 
     def terms(self) -> dict[str, Any]:
-        return {"values": sorted(fold(self.levels[code]) for code in self.allowed)}
+        return {"values": tags_of(self.levels[code] for code in self.allowed)}
 
     def on_terms(self, terms: dict[str, Any]) -> Self:
-        kept = set(terms.get("values", map(fold, self.levels)))
-        return replace(self, allowed=tuple(c for c in self.allowed if fold(self.levels[c]) in kept))
+        if "values" not in terms:
+            return self
+        known = set(terms["values"])
+        allowed = [code for code in self.allowed if _tag(self.levels[code]) in known]
+        return replace(self, allowed=tuple(allowed))
 
-    def described(self) -> dict[str, Any]:
-        values = [self.levels[code] for code in self.allowed]
-        notes = [f"a change costs {self.cost:.3g}" + " end to end" * (self.ranked > 2)]
-        notes += [f"only {self.direction}"] * bool(self.direction)
-        notes = [] if self.held else notes
-        return super().described() | {"range": shortlist(values), "notes": "; ".join(notes)}
+    def described(self) -> Description:
+        notes = []
+        if not self.held:
+            span = " end to end" if self.ranked > 2 else ""
+            notes.append(f"a change costs {self.cost:.3g}{span}")
+            if self.direction:
+                notes.append(f"only {self.direction}")
+        count = "1 value" if len(self.allowed) == 1 else f"{len(self.allowed):,} values"
+        return replace(super().described(), range=count, notes="; ".join(notes))
+
+
+def tags_of(values: Iterable[Any]) -> list[str]:
+    """Stands for a category's values in stored results, where other people's data may not be.
+
+    A tag is enough to tell whether a later table has gained or lost a value. It is too short to
+    say what the value was, as one in 65,536 of all texts has it.
+    """
+    return sorted({_tag(value) for value in values})
+
+
+def _tag(value: Any) -> str:
+    return hashlib.sha256(fold(value).encode(errors="replace")).hexdigest()[:TAG_DIGITS]
 
 
 def distinct(column: "pd.Series[Any]") -> list[Any]:

@@ -7,11 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dfest_cli.config.source import flat
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.moves import Axis, Swaps
 from dfest_cli.errors import UserError
+from dfest_cli.features.description import Description
 
 Refuse = Callable[[str], UserError]  # makes the error for a feature's constraints
+DROPPED = "dropped"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,16 @@ class Feature:
     columns: tuple[int, ...]
     kind: str
     held: str = ""  # why it never moves
+
+    @property
+    def is_dropped(self) -> bool:
+        """If so the model is sent its cells, but they are no part of any result."""
+        return self.held == DROPPED
+
+    @property
+    def n_coordinates(self) -> int:
+        """The most that it has in an offset. One that is held counts as one, as its cell does."""
+        return 1
 
     def encode(self, table: pd.DataFrame) -> Floats:
         """Its value in each row; NaN for a gap."""
@@ -49,5 +62,5 @@ class Feature:
     def on_terms(self, terms: dict[str, Any]) -> Self:
         return self
 
-    def described(self) -> dict[str, Any]:
-        return {"kind": self.kind, "range": "", "scale": None, "fixed": self.held, "notes": ""}
+    def described(self) -> Description:
+        return Description(name=flat(self.name), kind=self.kind, fixed=self.held)

@@ -13,14 +13,15 @@ from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.values import to_number
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.moves import SLACK, Axis
+from dfest_cli.core.stepped import EXACT_INTEGERS
 from dfest_cli.errors import shortlist
+from dfest_cli.features.description import Description
 from dfest_cli.features.feature import Feature, Refuse
 
 STANDARD_DEVIATIONS = 6
 FEW_VALUES = 20
 CODES_AT_AN_END, CODE_SEEN, OTHER_VALUES = 3, 3, 6  # at most; times at least; at least
 OUTLIER_SPANS = 10
-EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Number(Feature):
         lists["special"] = tuple(terms["special"])
         return replace(self, **terms | lists)
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> Description:
         def text(value: float) -> str:
             if np.isinf(value):
                 return "any"
@@ -104,17 +105,24 @@ class Number(Feature):
         lowest = self.lowest if self.lowest > -np.inf else self.seen[0]
         highest = self.highest if self.highest < np.inf else self.seen[1]
         span = f"{text(lowest)} to {text(highest)}".replace("any to any", "any")
-        notes = [
-            self.direction and f"only {self.direction}",
-            self.step and f"steps of {number(self.step)}",
-            self.special and f"special codes {shortlist(map(number, self.special))}",
-            self.outliers and f"outliers left out: {self.outliers:,}",
-        ]
-        return super().described() | {
-            "range": span if self.levels is None else shortlist(map(text, self.levels), FEW_VALUES),
-            "scale": None if self.held else self.scale,
-            "notes": "; ".join(str(note) for note in notes if note),
-        }
+        if self.levels is not None:
+            span = shortlist(map(text, self.levels), FEW_VALUES)
+        notes = []
+        if self.direction:
+            notes.append(f"only {self.direction}")
+        if self.step:
+            notes.append(f"steps of {number(self.step)}")
+        if self.special:
+            notes.append(f"special codes {shortlist(map(number, self.special))}")
+        if self.outliers:
+            notes.append(f"outliers left out: {self.outliers:,}")
+        return replace(
+            super().described(),
+            range=span,
+            scale=None if self.held else self.scale,
+            notes="; ".join(notes),
+            has_values_left_out=bool(self.special or self.outliers),
+        )
 
 
 def is_numeric(column: "pd.Series[Any]") -> bool:

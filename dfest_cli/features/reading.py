@@ -1,6 +1,6 @@
 """Reads each column as the kind of feature that is safe for it, under the user's constraints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from dfest_cli.config.names import position_of, positions_of
 from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import suggest
 from dfest_cli.features.categories import Known, constrained, distinct, read_category
-from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.feature import DROPPED, Feature, Refuse
 from dfest_cli.features.numbers import FEW_VALUES, floats, is_numeric, read_number
 from dfest_cli.features.one_hot import find_groups, read_group
 
@@ -31,8 +31,12 @@ def read_features(
     known: Mapping[int, Known],
     settings: ExplainSettings,
     source: Source,
+    dropped: Set[int],
 ) -> list[Feature]:
-    """In the order of the columns. `known` has those that the model takes as categories."""
+    """In the order of the columns.
+
+    `known` has the columns that the model takes as categories, and `dropped` those that it ignores.
+    """
     names, table = list(rows.columns), rows if data is None else data
     groups = _given_groups(settings.one_hot or {}, names, source)
     if data is not None:
@@ -56,8 +60,14 @@ def read_features(
             features.append(Feature(name, (at,), "ID", "ID"))
         elif at not in grouped:
             columns = rows.iloc[:, at], None if data is None else data.iloc[:, at]
-            features.append(_feature(at, *columns, known.get(at), rules[at], settings, source))
-    return sorted(features, key=lambda feature: min(feature.columns))
+            # A dropped column is still read, since a rule may name it. It needs no scale.
+            own = Constraint(fixed=True) if at in dropped else rules[at]
+            features.append(_feature(at, *columns, known.get(at), own, settings, source))
+    features.sort(key=lambda feature: min(feature.columns))
+    return [
+        replace(feature, held=DROPPED) if set(feature.columns) <= dropped else feature
+        for feature in features
+    ]
 
 
 def _refuser(name: Any, source: Source) -> Refuse:

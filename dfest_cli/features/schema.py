@@ -1,6 +1,6 @@
 """Rows as points, each row's space, and points as the table that the model is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -12,10 +12,11 @@ from pandas.api import types
 from dfest_cli.config.names import positions_of
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Indices
-from dfest_cli.core.space import Rule
+from dfest_cli.core.moves import Axis, Rule, Swaps
+from dfest_cli.core.stepped import EXACT_INTEGERS
 from dfest_cli.features.categories import Category
 from dfest_cli.features.change import Change, Swap
-from dfest_cli.features.feature import Feature
+from dfest_cli.features.feature import DROPPED, Feature
 from dfest_cli.features.numbers import Number, numpy_dtype
 from dfest_cli.features.rules import Condition
 
@@ -33,24 +34,38 @@ class Schema:
         return np.column_stack([self.encode(self.rows)[:, :-1], np.arange(len(self.rows))])
 
     @cached_property
+    def kept(self) -> list[Feature]:
+        """The features that results speak of: all but those that the model drops."""
+        return [feature for feature in self.features if not feature.is_dropped]
+
+    @cached_property
+    def kept_columns(self) -> list[int]:
+        return sorted(column for feature in self.kept for column in feature.columns)
+
+    @cached_property
     def width(self) -> int:
         """The most coordinates that an offset has."""
-        return sum(len(getattr(f, "allowed", ())) * (not f.held) or 1 for f in self.features)
+        return max(1, sum(feature.n_coordinates for feature in self.kept))
 
     def encode(self, table: pd.DataFrame) -> Floats:
         return np.column_stack(
             [*(each.encode(table) for each in self.features), np.zeros(len(table))]
         )
 
-    def space(self, row: int) -> tuple[Space, dict[Any, str]]:
-        """With the reason for each feature that it holds fixed."""
+    def space(self, row: int) -> Space:
         point = self.points[row]
-        moves = [each.move(at, point[at]) for at, each in enumerate(self.features)]
-        held = {f.name: m for f, m in zip(self.features, moves, strict=True) if isinstance(m, str)}
-        rules = [
-            rule for rule in self._rules if not all(isinstance(moves[at], str) for at in rule[0])
-        ]
-        return Space(point, [move for move in moves if not isinstance(move, str)], rules), held
+        moves = {at: move for at, move in self._moves(row) if not isinstance(move, str)}
+        rules = [rule for rule in self._rules if any(at in moves for at in rule.columns)]
+        return Space(point, list(moves.values()), rules)
+
+    def held(self, row: int) -> dict[Any, str]:
+        """The reason for each feature that this row keeps fixed."""
+        reasons = {at: move for at, move in self._moves(row) if isinstance(move, str)}
+        return {self.features[at].name: why for at, why in reasons.items() if why != DROPPED}
+
+    def _moves(self, row: int) -> Iterator[tuple[int, Axis | Swaps | str]]:
+        for at, feature in enumerate(self.features):
+            yield at, feature.move(at, self.points[row, at])
 
     def frame(self, points: Floats) -> pd.DataFrame:
         """In the table's own dtypes, and with each row's own index."""
@@ -70,35 +85,35 @@ class Schema:
         return [column[row] for column in self._columns]
 
     def change(self, row: int, at: int, value: float) -> Change:
-        feature, own = self.features[at], float(self.points[row, at])
-        ends = feature.name, feature.shown(own), feature.shown(value), feature.columns[0]
-        if not isinstance(feature, Category):
-            is_large = isinstance(feature, Number) and abs(own) > 2**53
-            cell = self._columns[feature.columns[0]][row]
-            return Change(*ends)._replace(before=int(cell)) if is_large else Change(*ends)
-        cells = feature.cells(np.array([value]), self._dtypes(feature))
-        return Swap.of(
-            Change(*ends), [(c, v.tolist()[0]) for c, v in zip(feature.columns, cells, strict=True)]
-        )
+        """What it means for the row that the feature in this place of a point gets this value."""
+        feature = self.features[at]
+        own = float(self.points[row, at])
+        column = feature.columns[0]
+        change = Change(feature.name, feature.shown(own), feature.shown(value), column)
+        if isinstance(feature, Category):
+            new_cells = feature.cells(np.array([value]), self._dtypes(feature))
+            values = [cells.tolist()[0] for cells in new_cells]
+            return Swap.of(change, list(zip(feature.columns, values, strict=True)))
+        if abs(own) > EXACT_INTEGERS:
+            # A float has rounded so large a number, and the table has it exactly.
+            return change._replace(before=int(self._columns[column][row]))
+        return change
 
-    def changed(self, row: int, changes: Sequence[Change]) -> Floats:
-        """The reverse of `change`."""
-        point: Floats = self.points[row].copy()
-        for change in changes:
-            at = self._feature_at[change.column]
-            point[at] = self.features[at].value_of(change.after)
-        return point
+    def point_after(self, row: int, changes: Sequence[Change]) -> Floats | None:
+        """The reverse of `change`, by the features' names, so it suits another model's changes.
 
-    def carried_over(self, row: int, changes: Sequence[Change]) -> Floats | None:
-        """As `changed`, for another model's changes, less those that this one ignores."""
+        Those of features that this model ignores are left out. It is None if a value is unknown.
+        """
         point: Floats = self.points[row].copy()
-        places = positions_of([each.feature for each in changes], [f.name for f in self.features])
-        try:
-            for change, at in zip(changes, places, strict=True):
-                if at is not None:
-                    point[at] = self.features[at].value_of(change.after)
-        except (ValueError, ArithmeticError, NotImplementedError):
-            return None
+        names = [feature.name for feature in self.features]
+        places = positions_of([change.feature for change in changes], names)
+        for change, at in zip(changes, places, strict=True):
+            if at is None or self.features[at].is_dropped:
+                continue
+            try:
+                point[at] = self.features[at].value_of(change.after)
+            except (ValueError, ArithmeticError, NotImplementedError):
+                return None
         return point
 
     @cached_property
@@ -125,10 +140,6 @@ class Schema:
     def _columns(self) -> list[Any]:
         columns = (column for _, column in self.rows.items())
         return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for c in columns]
-
-    @cached_property
-    def _feature_at(self) -> dict[int, int]:
-        return {feature.columns[0]: at for at, feature in enumerate(self.features)}
 
     @cached_property
     def _rules(self) -> list[Rule]:

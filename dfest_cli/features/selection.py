@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,11 @@ from dfest_cli.features.feature import Feature, Refuse
 from dfest_cli.features.numbers import Number, floats, is_numeric
 from dfest_cli.features.reading import kind_of
 from dfest_cli.features.rules import Condition
+from dfest_cli.features.segmentation import Segmentation
 
 BANDS, MOST_UNBANDED = 5, 10  # a column with no more values than the second keeps them
 MOST_SEGMENTS = 1000
 MISSING = "(missing)"
-
-
-class Segmentation(NamedTuple):
-    names: list[str]
-    codes: list[int]  # of each row's segment
 
 
 @dataclass(frozen=True)

@@ -3,4 +3,6 @@
 FAMILIES = {
     name: f"{__name__}.{name}:build"
     for name in ("paper", "linear", "sphere", "basins", "rules", "trained")
-} | {"table": f"{__name__}.table:Table"}  # it has a width of its own, and one model for all seeds
+}
+# This one has a width of its own and one model for all seeds, so it is only a set of options.
+FAMILIES["table"] = "dfest_cli.config.table_family:TableFamily"

@@ -38,12 +38,13 @@ class Analytic(GroundTruth):
             Explanation.from_flips([flip * (1 + 1e-12)]), lower_bound=float(lengths(flip))
         )
 
-    def both(self, offsets: Floats) -> tuple[Mask, Floats]:
-        reach = self.reach(offsets)
-        return reach >= 1, (1 + np.tanh(2 * (reach - 1))) / 2
-
     def _scores(self, offsets: Floats) -> Floats:
-        return self.both(offsets)[1]
+        return _probability(self.reach(offsets))
+
+    def _flips_with_scores(self, offsets: Floats) -> Floats:
+        """One pass gives both."""
+        reach = self.reach(offsets)
+        return np.column_stack([reach >= 1, _probability(reach)])
 
     def _within_radius(self, distances: Floats) -> Floats:
         return np.where(distances <= self.max_radius, distances, np.inf)
@@ -67,6 +68,10 @@ class AnyOf(Analytic):
 
     def nearest_first(self) -> NearestFirst:
         yield from merge(*(part.nearest_first() for part in self.parts), key=itemgetter(0))
+
+
+def _probability(reach: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(2 * (reach - 1))) / 2)
 
 
 def unit_vector(n_features: int, rng: np.random.Generator) -> Floats:

@@ -2,60 +2,73 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
 
-from dfest_cli.core import Explanation, Goal, GroundTruth, Problem, Space
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.core import Explanation, Goal, GroundTruth, Oracle, Predictor, Problem, Space
 from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.core.goal import Output
 from dfest_cli.core.inside import Inside, Unreadable
-from dfest_cli.search.exact.solve import solve
-from dfest_cli.search.row import search_alone
-
-OfPoints = Callable[[Floats], Output]
+from dfest_cli.core.oracle import Track
+from dfest_cli.errors import UserError
+from dfest_cli.stages.case import Case
+from dfest_cli.stages.pipeline import run_stages
+from dfest_cli.stages.prove import prove
+from dfest_cli.stages.search import search
 
 
 class Real(GroundTruth):
+    """`rows` are (n, d) typical rows, and `settings` are those that its trials run under."""
+
     def __init__(
         self,
+        predictor: Predictor,
         space: Space,
         goal: Goal,
-        output: OfPoints,
-        scores: OfPoints | None,
-        inside: Callable[[], Inside],
         max_radius: float,
-        exact_seconds: float,
+        rows: Floats,
+        read_inside: Callable[[], Inside],
+        settings: ExplainSettings,
     ) -> None:
         super().__init__(len(space.free), max_radius)
-        self.space, self.goal, self.allowed = space, goal, space
-        self._output, self._scores, self._inside = output, scores, inside
-        self._seconds = exact_seconds
-        self._rows: Floats = np.empty((0, self.n_features))
-        if scores:
-            self.scores = lambda offsets: goal.score(scores(self.space.decode(offsets)))
-
-    def among(self, rows: Floats) -> Self:
+        self.space = space
+        self.settings = settings
+        self._predictor = predictor
+        self._goal = goal
         self._rows = rows
-        return self
+        self._read_inside = read_inside
+
+    def oracle(self, track: Track = True, max_queries: int | None = None) -> Oracle:
+        return Oracle(self._predictor, self.space, self._goal, max_queries, track)
 
     def flips(self, offsets: Floats) -> Mask:
-        return self.goal.reached(self._output(self.space.decode(offsets)))
-
-    def both(self, offsets: Floats) -> tuple[Mask, Floats]:
-        if self._scores != self._output:
-            return super().both(offsets)
-        output = self._output(self.space.decode(offsets))
-        return self.goal.reached(output), self.goal.score(output)
+        return self.oracle().flips(offsets)
 
     def background(self, rng: np.random.Generator) -> Floats:
         return self._rows
 
     def nearest(self) -> Explanation | None:
+        problem = Problem(self.oracle(), 0, self.max_radius, self._rows, task="nearest")
         try:
-            inside = self._inside()
-            problem = Problem(self.oracle(), self.n_features, 0, self.max_radius, self._rows)
-            known = search_alone(replace(problem, task="nearest"), np.random.default_rng(0)).flips
-            return solve(inside, self.space, self.goal, self.flips, known, self._seconds)
+            inside = self._read_inside()
+            case = Case(
+                problem,
+                self.settings.model_copy(update={"exact": True}),
+                read_inside=lambda: inside,
+            )
+            run_stages([case], (search, prove))
         except Unreadable:
             return None
+        if not case.is_open:
+            raise UserError(case.facts.reason)
+
+        flip = case.explanation.pool.nearest().offsets
+        lower_bound = case.explanation.lower_bound
+        if self.settings.max_radius and not problem.is_within_radius(flip).all():
+            flip = flip[:0]
+            if case.facts.proved:
+                lower_bound = np.inf
+        nearest = Explanation.from_flips(flip, self.space.cost)
+        return replace(
+            nearest, lower_bound=lower_bound, stopped="done" if case.facts.proved else "time"
+        )

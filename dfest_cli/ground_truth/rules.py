@@ -38,11 +38,11 @@ def build(
         distance = NEAREST * (1 + spread * rng.uniform())
         signed = rng.choice([-1, 1], size) * shares / shares.max() * distance / np.sqrt(size)
         thresholds[rng.choice(n_features, size, replace=False)] = signed
-        parts.append(Rule(thresholds))
+        parts.append(Conjunction(thresholds))
     return AnyOf(parts)
 
 
-class Rule(Analytic):
+class Conjunction(Analytic):
     """Holds where every feature with a non-zero threshold has moved past it."""
 
     def __init__(self, thresholds: Floats) -> None:

@@ -9,12 +9,13 @@ from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from dfest_cli import limits
-from dfest_cli.core import CannotRun, Goal, Space
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.table_family import Kind
+from dfest_cli.core import CannotRun, Goal, Predictor, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.truth import BACKGROUND_ROWS
 from dfest_cli.ground_truth.real import Real
 
-Kind = Literal["logistic", "mlp", "forest", "boosting"]
 MAX_RADIUS = 4.0
 EXACT_SECONDS = 20
 
@@ -66,10 +67,17 @@ class Trained(Real):
         from dfest_cli.models.inside import read_inside
 
         goal = Goal(classes=model.classes_).around(model.predict(point[None]))
-        space, answer = Space.around(point, 6 * training_rows.std(axis=0)), model.predict_proba
-        inside = partial(read_inside, model, point[None])
-        super().__init__(space, goal, answer, answer, inside, MAX_RADIUS, EXACT_SECONDS)
-        self.model, self._rows = model, space.encode(training_rows)
+        space = Space.around(point, 6 * training_rows.std(axis=0))
+        super().__init__(
+            Predictor(model.predict_proba, model.predict_proba),
+            space,
+            goal,
+            MAX_RADIUS,
+            space.encode(training_rows),
+            partial(read_inside, model, point[None]),
+            ExplainSettings(exact_seconds=EXACT_SECONDS),
+        )
+        self.model = model
 
     def background(self, rng: np.random.Generator) -> Floats:
         return rng.permutation(self._rows)[:BACKGROUND_ROWS]

@@ -12,17 +12,13 @@ def nearness(distance: float | None, reference: float | None) -> float:
     return min(1.0, round((reference or distance) / distance, 9)) if distance else 1.0
 
 
-def distance_of(answer: Explanation) -> float | None:
-    return float(Space.distance(answer.flips[0])) if len(answer.flips) else None
-
-
 def _against_optimum(answer: Explanation, truth: Truth) -> float:
     """Without one it depends on who else ran, so tables work it out from the distances."""
-    return nearness(distance_of(answer), truth.optimum) if truth.optimum else np.nan
+    return nearness(answer.distance, truth.optimum) if truth.optimum else np.nan
 
 
 def _changes(answer: Explanation, truth: Truth) -> float:
-    return float(Space.changes(answer.flips[0])) if len(answer.flips) else np.nan
+    return float(Space.changes(answer.offsets[0])) if len(answer.offsets) else np.nan
 
 
 METRICS = [

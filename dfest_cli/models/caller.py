@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.core import Goal
-from dfest_cli.core.arrays import Floats
-from dfest_cli.core.goal import Output, as_labels, softmax
+from dfest_cli.core.arrays import Floats, Output
+from dfest_cli.core.calls import ModelFailed
+from dfest_cli.core.goal import RangeGoal
 from dfest_cli.core.inside import Inside
-from dfest_cli.core.steps import ModelFailed
+from dfest_cli.core.labels import as_labels
+from dfest_cli.core.margins import softmax
 from dfest_cli.errors import UserError, describe
 from dfest_cli.models.goals import RANGE_REMEDY
 from dfest_cli.models.model import Model
@@ -43,12 +45,14 @@ class Caller:
     goal: Goal
     forms: dict[str, Form]
     batch_size: int | None = None
+    conceal: Callable[[str], str] = str  # It takes other rows' values out of the model's errors.
 
     def output(self, frame: pd.DataFrame) -> Output:
         """What decides a row's label."""
         if self.goal.threshold is not None:
             return self._ask(frame, "predict_proba", self._probabilities)
-        return self._ask(frame, "predict", self._values if self.goal.between else self._labels)
+        check = self._values if isinstance(self.goal, RangeGoal) else self._labels
+        return self._ask(frame, "predict", check)
 
     def scores(self, frame: pd.DataFrame) -> Output:
         """Probabilities or values, if it `has_scores`."""
@@ -63,7 +67,8 @@ class Caller:
 
     @property
     def has_scores(self) -> bool:
-        return bool(self._score_method or self.goal.between or self.goal.threshold)
+        decides_by_scores = isinstance(self.goal, RangeGoal) or self.goal.threshold is not None
+        return decides_by_scores or self._score_method is not None
 
     @property
     def labels_follow_scores(self) -> bool | None:
@@ -80,8 +85,9 @@ class Caller:
             return None
         shape = getattr(decider(estimator), "decision_function_shape", None)
         in_pairs = len(classes) > 2 and shape == "ovo"
-        methods = ["decision_function"] * (not self.goal.votes and not in_pairs)
-        return next((m for m in (*methods, "predict_proba") if hasattr(estimator, m)), None)
+        if hasattr(estimator, "decision_function") and not (self.goal.votes or in_pairs):
+            return "decision_function"
+        return "predict_proba" if hasattr(estimator, "predict_proba") else None
 
     def inside(self, sample: pd.DataFrame) -> Inside:
         """For the exact solver. Its `read` takes frames like the sample."""
@@ -111,7 +117,7 @@ class Caller:
             except (Exception, SystemExit) as error:
                 given = self.model.given
                 own_code = [given.place] if isinstance(given, ModelFile) else []
-                faults.setdefault(describe(error, own_code), name)
+                faults.setdefault(describe(error, own_code, self.conceal), name)
             else:
                 self.forms = {name: form}
                 return output

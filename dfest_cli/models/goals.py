@@ -7,7 +7,8 @@ import numpy as np
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
 from dfest_cli.core import Goal
-from dfest_cli.core.goal import named_among
+from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core.labels import named_among
 from dfest_cli.errors import shortlist, suggest
 from dfest_cli.models.model import Model
 from dfest_cli.models.scikit_learn import votes
@@ -48,7 +49,7 @@ def _range(model: Model, settings: ExplainSettings, source: Source) -> Goal:
     highest = np.inf if settings.target_max is None else settings.target_max
     if lowest > highest:
         raise source.error(key, f"{lowest:g} is above the maximum of {highest:g}. Swap them")
-    return Goal(between=(lowest, highest))
+    return RangeGoal(lowest=lowest, highest=highest)
 
 
 def _positive(model: Model, settings: ExplainSettings, source: Source) -> int:

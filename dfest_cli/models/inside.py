@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.inside import Inside, Plane, Trees, Unreadable
+from dfest_cli.core.inside import Inside, Trees, Unreadable, Weights
 from dfest_cli.models import lightgbm_trees, scikit_learn_trees, xgboost_trees
 from dfest_cli.models.parts import is_plain, library
-from dfest_cli.models.scikit_learn import is_a
+from dfest_cli.models.scikit_learn import is_a, steps_of
 
 # Each of their output columns depends on one input, and on a number in a straight line.
 _SEPARABLE = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"}
@@ -20,7 +20,7 @@ _READERS = {"sklearn": scikit_learn_trees, "xgboost": xgboost_trees, "lightgbm":
 
 def read_inside(model: Any, sample: Any) -> Inside:
     """Its `read` takes what the model takes, as `sample` is."""
-    *steps, last = _unwrapped(model)
+    *steps, last = steps_of(model)
     for step in steps:
         _refuse_unless_separable(step)
     reader = _READERS.get(library(last)) if is_plain(last) else None
@@ -41,26 +41,15 @@ def read_inside(model: Any, sample: Any) -> Inside:
         return np.asarray(matrix, dtype=float), _with_first_class(scores, is_margin)
 
     scorer = inside.scorer
-    outputs = scorer.weights if isinstance(scorer, Plane) else scorer.values
+    outputs = scorer.weights if isinstance(scorer, Weights) else scorer.values
     is_margin = outputs.shape[1] == 1 and inside.scale != "value"
     outputs = _with_first_class(outputs, is_margin)
-    scorer = replace(scorer, values=outputs) if isinstance(scorer, Trees) else Plane(outputs)
+    scorer = replace(scorer, values=outputs) if isinstance(scorer, Trees) else Weights(outputs)
     return Inside(scorer, read, inside.scale)
 
 
 def _with_first_class(scores: Floats, is_margin: bool) -> Floats:
     return np.column_stack([np.zeros(len(scores)), scores]) if is_margin else scores
-
-
-def _unwrapped(model: Any) -> list[Any]:
-    if is_plain(model) and is_a(model, "Pipeline"):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [each for step in steps for each in _unwrapped(step)]
-    if is_plain(model) and "best_estimator_" in vars(model):
-        return _unwrapped(model.best_estimator_)
-    if is_plain(model) and is_a(model, "FrozenEstimator"):
-        return _unwrapped(model.estimator)
-    return [model]
 
 
 def _refuse_unless_separable(step: Any) -> None:

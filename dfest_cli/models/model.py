@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.core.goal import Labels
+from dfest_cli.core.arrays import Labels
 from dfest_cli.models import catboost, lightgbm, scikit_learn, xgboost
 from dfest_cli.models.model_file import ModelFile
 from dfest_cli.models.parts import Inputs, Learnt, library, walk

@@ -34,15 +34,20 @@ class ModelFile:
         references.load(reference)
         return cls(reference, references.fingerprint(reference))
 
+    @property
+    def is_code(self) -> bool:
+        """If so it may load anything, and its fingerprint does not cover what it loads."""
+        return not Path(self.place).is_file()
+
     def load(self) -> Any:
         return _load(self)
 
 
 @cache
 def _load(file: ModelFile) -> Any:
-    path = Path(file.place)
-    if not path.is_file():
+    if file.is_code:
         return references.load(file.place)
+    path = Path(file.place)
     with path.open("rb") as content:
         start = content.read(4)
     try:

@@ -22,17 +22,21 @@ def learnt(part: Any, inputs: Inputs, table: pd.DataFrame) -> Iterator[Learnt]:
 
 def decider(model: Any) -> Any:
     """The estimator whose answers a pipeline, a search or a frozen model hands on unchanged."""
-    while is_plain(model):
-        held = vars(model)
-        if "steps" in held:
-            model = model.steps[-1][1]
-        elif "best_estimator_" in held:
-            model = model.best_estimator_
-        elif is_a(model, "FrozenEstimator"):
-            model = model.estimator
-        else:
-            break
-    return model
+    return steps_of(model)[-1]
+
+
+def steps_of(model: Any) -> list[Any]:
+    """The steps that a row goes through in turn, out of any pipelines and searches around them."""
+    if not is_plain(model):
+        return [model]
+    if is_a(model, "Pipeline"):
+        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
+        return [inner for step in steps for inner in steps_of(step)]
+    if "best_estimator_" in vars(model):
+        return steps_of(model.best_estimator_)
+    if is_a(model, "FrozenEstimator"):
+        return steps_of(model.estimator)
+    return [model]
 
 
 def is_a(model: Any, *class_names: str) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.inside import (
     Inside,
-    Plane,
     Trees,
     Unreadable,
+    Weights,
     in_output,
     last_below_in_float32,
 )
@@ -58,7 +58,7 @@ def read(model: Any, sample: Any) -> Inside:
         )
     is_linear_svm = getattr(model, "kernel", None) == "linear" and len(model.intercept_) == 1
     if is_linear_svm or is_a(model, "LinearClassifierMixin", "LinearModel", "BaseSGDRegressor"):
-        return Inside(Plane(np.atleast_2d(model.coef_).T.astype(float)), own, scale)
+        return Inside(Weights(np.atleast_2d(model.coef_).T.astype(float)), own, scale)
     raise Unreadable(name)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dfest_cli.config.names import position_of
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.goal import softmax
+from dfest_cli.core.margins import softmax
 from dfest_cli.models.native import NativeClassifier, NativeRegressor
 from dfest_cli.models.parts import Inputs, Learnt
 

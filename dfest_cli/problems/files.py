@@ -14,10 +14,10 @@ from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import UserError, describe, shortlist
 from dfest_cli.models.model import Model
 from dfest_cli.models.model_file import ModelFile
+from dfest_cli.problems.forms import caller_of
 from dfest_cli.problems.learnt import lessons
 from dfest_cli.problems.names import feature_names, spare_columns
 from dfest_cli.problems.spelling import settled
-from dfest_cli.problems.subject import caller_of
 from dfest_cli.tables import columns, frames
 from dfest_cli.tables.cells import refuse_numbers_read_as_text
 from dfest_cli.tables.reading import Reading
@@ -66,8 +66,10 @@ def as_fitted(
         names = feature_names(model, table, job, source)
         features = columns.select(table, names, source, "row" if place == "row" else "data")
     except UserError as error:
-        header = f" If the header was misread in {place}, give --header-line or --sep."
-        raise UserError(f"{error}{header * (place != 'row')}") from None
+        if place == "row":
+            raise
+        remedy = f"If the header was misread in {place}, give --header-line or --sep."
+        raise UserError(f"{error} {remedy}") from None
     for name in reading.literal.keys() - set(features.columns):  # an ID keeps its leading zeros
         if position_of(name, [job.id_column, *job.text_columns]) is not None:
             table[name] = reading.literal[name].str.strip()

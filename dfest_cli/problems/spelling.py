@@ -14,8 +14,8 @@ from pandas.api import types
 
 from dfest_cli.config.layout import Layout
 from dfest_cli.config.names import position_of
-from dfest_cli.core.goal import Output
-from dfest_cli.core.steps import ModelFailed
+from dfest_cli.core.arrays import Output
+from dfest_cli.core.calls import ModelFailed
 from dfest_cli.errors import UserError
 from dfest_cli.problems.learnt import Lessons
 from dfest_cli.tables.reading import Reading

@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from dfest_cli.cells import display_label, display_name
 from dfest_cli.config.job import WITHIN
 from dfest_cli.errors import shortlist
-from dfest_cli.outcome import Outcome
+from dfest_cli.records.manifest import Selection
 from dfest_cli.reporting import audit_figures, comparison
 from dfest_cli.reporting.drawing import Picture
-from dfest_cli.reporting.report import Record
 from dfest_cli.reporting.row_tables import most_fragile
-from dfest_cli.reporting.segments import segments_frame
 from dfest_cli.reporting.spreadsheet import to_csv
 from dfest_cli.reporting.table import Table, percent
-from dfest_cli.results import RowResult
+from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.row import RowResult
+from dfest_cli.results.segments import segments_frame
 
 LISTED_ROWS = 500
 
@@ -28,28 +30,35 @@ class Figure(NamedTuple):
 
 
 class Audit:
-    def __init__(self, results: Sequence[RowResult], manifest: Record) -> None:
+    """`selection` is None for a run that did not record one. Then there are no segments."""
+
+    def __init__(
+        self, results: Sequence[RowResult], selection: Selection | None, is_regression: bool
+    ) -> None:
         self._results = results
-        self._stored = stored = manifest.get("audit", {})
-        self._by, self._within = stored.get("by", {}), stored.get("within", WITHIN)
-        self._outcomes = list(map(Outcome.of, results))
-        self._old = [Outcome(*each) for each in stored.get("baseline", ())]
+        self._selection = selection
+        self._by = selection.by if selection else {}
+        self._within = selection.within if selection else WITHIN
+        self._old = selection.baseline if selection else []
+        self._outcomes = [Outcome.of(result) for result in results]
         self._segments = segments_frame(self._outcomes, self._by, self._within)
         self.files = {"segments.csv": to_csv(self._segments)}
         self.changes: list[Table] = []
         if self._old:
-            frame = comparison.comparison_frame(self._old, self._outcomes, self._by, self._within)
-            self.files["comparison.csv"] = to_csv(frame)
-            self._change = frame["change"][0]
-            changed = comparison.changed_decisions(
-                self._old, self._outcomes, manifest["is_regression"]
-            )
-            self._n_changed = changed.total()
-            self.changes = [
-                comparison.fragility_table(frame, self._within),
-                comparison.decisions_table(changed, len(results)),
-                comparison.turnover_table(self._old, self._outcomes, self._within),
-            ]
+            self._compare_with_baseline(is_regression)
+
+    def _compare_with_baseline(self, is_regression: bool) -> None:
+        old, new = self._old, self._outcomes
+        segments = comparison.compare_segments(old, new, self._by, self._within)
+        changed = comparison.changed_decisions(old, new, is_regression)
+        self._change = segments[0].change
+        self._n_changed = changed.total()
+        self.files["comparison.csv"] = to_csv(pd.DataFrame(segments))
+        self.changes = [
+            comparison.fragility_table(segments, self._within),
+            comparison.decisions_table(changed, len(new)),
+            comparison.turnover_table(old, new, self._within),
+        ]
 
     def figures(self) -> list[Figure]:
         whole: Any = self._segments.iloc[0]
@@ -67,7 +76,8 @@ class Audit:
         sizeable = self._segments[1:][self._segments["rows"][1:] >= comparison.LEAST_ROWS]
         if len(sizeable):
             worst: Any = sizeable.iloc[int(sizeable["fragile_share"].argmax())]
-            meaning = f"in the most fragile segment, {comparison.segment_name(worst)}"
+            name = comparison.segment_name(worst["by"], worst["segment"])
+            meaning = f"in the most fragile segment, {name}"
             found.insert(1, Figure(percent(worst["fragile_share"]), meaning))
         if self._old:
             held, tried = comparison.advice_held(self._results)
@@ -92,21 +102,23 @@ class Audit:
         return audit_figures.causes(self._outcomes, self._within)
 
     def segments_table(self, in_full: bool) -> Table:
-        rows = [
-            [
-                comparison.segment_name(line),
+        header = ["segment", "rows", "fragile", "95% interval", "no flip", "median distance"]
+        if in_full:
+            header += ["one category", "commonest combination"]
+        rows = []
+        for line in self._segments.to_dict("records"):
+            interval = f"[{percent(line['fragile_low'])}, {percent(line['fragile_high'])}]"
+            cells = [
+                comparison.segment_name(line["by"], line["segment"]),
                 f"{line['rows']:,}",
                 percent(line["fragile_share"]),
-                f"[{percent(line['fragile_low'])}, {percent(line['fragile_high'])}]"
-                * bool(line["rows"]),
+                interval if line["rows"] else "",
                 percent(line["no_flip_share"]),
                 f"{line['median_distance']:.3g}".replace("inf", "∞").replace("nan", ""),
-                *[percent(line["one_category_share"]), line["commonest_combination"]] * in_full,
+                percent(line["one_category_share"]),
+                line["commonest_combination"],
             ]
-            for line in self._segments.to_dict("records")
-        ]
-        header = ["segment", "rows", "fragile", "95% interval", "no flip", "median distance"]
-        header += ["one category", "commonest combination"] * in_full
+            rows.append(cells[: len(header)])
         note = (
             f"Fragile: a flip within {self._within:g}. A row with no flip counts as infinitely far."
         )
@@ -152,9 +164,9 @@ class Audit:
         return Table("Most fragile rows", header, rows, note, is_searchable=True)
 
     def provenance_table(self) -> Table:
-        stored = self._stored
-        given = stored.get("settings", {}) | stored.get("choice", {})
-        rows = [[name, str(value)] for name, value in stored.get("sources", {}).items()]
+        selection = self._selection
+        given = selection.settings | selection.choice if selection else {}
+        rows = [list(pair) for pair in selection.sources.items()] if selection else []
         rows += [
             [name, shortlist(value) if isinstance(value, list) else str(value)]
             for name, value in given.items()

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dfest_cli.outcome import Outcome
 from dfest_cli.reporting.drawing import PALETTE, Picture, label, look, name_rows, picture, style
-from dfest_cli.reporting.segments import ALL, Segmentations, combinations, distances, groups
+from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.segments import ALL, Segmentations, combinations, distances, groups
 
 MOST_CURVES, MOST_PANELS, MOST_BARS = 10, 6, 12
 

@@ -2,38 +2,27 @@
 
 from collections.abc import Sequence
 
-from dfest_cli.outcome import Outcome
-from dfest_cli.reporting.comparison import comparison_frame, fragility_table
-from dfest_cli.reporting.report import Record
+from dfest_cli.records.manifest import Selection
+from dfest_cli.reporting.comparison import compare_segments, fragility_table
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import RowResult
+from dfest_cli.reporting.verdict import Verdict
+from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.row import RowResult
 from dfest_cli.statuses import FAULTS
 
 
-def obstacle(new: Record, old: Record) -> str | None:
-    """Why runs with these `audit` entries cannot be compared: a weaker search looks sturdier."""
-    if new["rows"] != old["rows"]:
-        return "they explain different rows"
-    for name in new["settings"].keys() - {"id_column", "target_column"}:
-        if new["settings"][name] != old["settings"].get(name):
-            before, after = old["settings"].get(name), new["settings"][name]
-            return f"{name} is {before} in one, {after} in the other"
-    for name in new["terms"].keys() & old["terms"].keys():
-        if new["terms"][name] != old["terms"][name]:
-            return f"'{name}' has another scale or range"
-    return None
-
-
 def judge(
-    new: Sequence[Record], old: Sequence[Record], audit: Record, tolerance: float
+    new: Sequence[RowResult], old: Sequence[RowResult], selection: Selection, tolerance: float
 ) -> tuple[Table, list[str]]:
-    """The table, and what fails. Segments and `within` are the new run's."""
-    before, after = (
-        [Outcome.of(RowResult.from_record(each)) for each in run] for run in (old, new)
-    )
-    frame = comparison_frame(before, after, audit["by"], audit["within"])
-    table = fragility_table(frame, audit["within"], tolerance)
-    faults = [f"more rows are fragile in {row[0]}" for row in table.rows if row[-1] == "worse"]
-    if failed := sum(each.status in FAULTS for each in after):
-        faults.append(f"{failed:,} rows failed or were unstable")
-    return table, faults
+    """The table, and what fails. The segments and `within` are those of the selection."""
+    before = [Outcome.of(result) for result in old]
+    after = [Outcome.of(result) for result in new]
+    segments = compare_segments(before, after, selection.by, selection.within)
+    faults = [
+        f"more rows are fragile in {segment.name}"
+        for segment in segments
+        if segment.verdict(tolerance) is Verdict.WORSE
+    ]
+    if n_failed := sum(result.status in FAULTS for result in new):
+        faults.append(f"{n_failed:,} rows failed or were unstable")
+    return fragility_table(segments, selection.within, tolerance), faults

@@ -1,10 +1,12 @@
 """Every file that a benchmark's records give."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
+from dfest_cli.records.manifest import Manifest
+from dfest_cli.records.trial import TrialRecord
 from dfest_cli.reporting import benchmark_figures
 from dfest_cli.reporting.benchmark_tables import (
     comparison_table,
@@ -16,7 +18,7 @@ from dfest_cli.reporting.benchmark_tables import (
 from dfest_cli.reporting.drawing import figure_files, font_remarks
 from dfest_cli.reporting.page import page
 from dfest_cli.reporting.rankings import ranking_tables
-from dfest_cli.reporting.report import Record, Report
+from dfest_cli.reporting.report import Report
 from dfest_cli.reporting.spreadsheet import to_csv
 from dfest_cli.reporting.statistics import compare, summarise
 from dfest_cli.reporting.table import Table, to_latex, to_markdown
@@ -25,8 +27,8 @@ from dfest_cli.reporting.trials import ARENA, COSTS, Trials
 _TRACKS = {"true": "with scores", "false": "from labels", "rounded": "with rounded scores"}
 
 
-def build(records: Sequence[Record], manifest: Record, asked: Collection[str]) -> Report:
-    name, planned = manifest["name"], len(manifest["planned"])
+def build(records: Sequence[TrialRecord], manifest: Manifest) -> Report:
+    name, planned = manifest.name, len(manifest.planned)
     trials = Trials.of(records)
     summary, comparisons = summarise(trials), compare(trials)
     arenas = summary.groupby(ARENA, sort=False)
@@ -38,20 +40,24 @@ def build(records: Sequence[Record], manifest: Record, asked: Collection[str]) -
         tested = comparisons[(comparisons["task"] == task) & (comparisons["scores"] == track)]
         wanted = [each for each in trials.metrics if task == "clusters" or not each.of_clusters]
         metrics = [each for each in wanted if lines[f"{each.name}_mean"].notna().any()] or wanted
-        words = [str(task)] * (summary["task"].nunique() > 1)
-        words += [_TRACKS[str(track)]] * (summary["scores"].nunique() > 1 or track != "true")
+        words = []
+        if summary["task"].nunique() > 1:
+            words.append(str(task))
+        if summary["scores"].nunique() > 1 or track != "true":
+            words.append(_TRACKS[str(track)])
         main = [main_table(lines, metrics), timing_table(lines), trouble_table(lines)]
         printed += _titled(main, words)
         rankings += _titled(ranking_tables(lines, metrics), words)
         details += _titled(
             [quality_table(lines, metrics), comparison_table(tested, metrics)], words
         )
-        pictures += benchmark_figures.draw(lines, trials.swept, metrics, words * (len(arenas) > 1))
+        suffix = words if len(arenas) > 1 else []
+        pictures += benchmark_figures.draw(lines, trials.swept, metrics, suffix)
 
     statuses = trials.frame["status"].value_counts().to_dict()
     statuses |= {"not yet run": planned - len(records)} if planned > len(records) else {}
     lead = f"{planned:,} trials: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."
-    versions = {name: version for record in records for name, version in record["versions"].items()}
+    versions = {name: version for record in records for name, version in record.versions.items()}
     tables, names = [*printed, *rankings, *details], [f"{each.name}_" for each in trials.metrics]
     phases = [f"{phase}_" for phase in trials.phases]
     files = {

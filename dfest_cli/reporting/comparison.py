@@ -2,71 +2,100 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import bdtr
 
 from dfest_cli.cells import display_label
-from dfest_cli.outcome import Outcome
-from dfest_cli.reporting.segments import ALL, Segmentations, combinations, groups
 from dfest_cli.reporting.table import Table, percent
-from dfest_cli.results import RowResult
+from dfest_cli.reporting.verdict import Verdict
+from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.row import RowResult
+from dfest_cli.results.segments import ALL, Segmentations, combinations, groups
 
-TOLERANCE = 0.02  # of the fragile share
-LEAST_ROWS, SIGNIFICANCE = 30, 0.05  # for a segment to tell
+TOLERANCE = 0.02  # The fragile share may rise by this much.
+# A segment can fail only if it has so many rows, and a sign test on them is so significant.
+LEAST_ROWS = 30
+SIGNIFICANCE = 0.05
+ROUNDING = 1e-12
 MOST_LINES = 8
 
 
-def comparison_frame(
+class SegmentChange(NamedTuple):
+    """A line of comparison.csv. It covers the segment's rows that count in both runs."""
+
+    by: Any
+    segment: str
+    rows: int
+    fragile_before: float
+    fragile_after: float
+    change: float
+    became_fragile: int
+    became_sturdy: int
+
+    @property
+    def name(self) -> str:
+        return segment_name(self.by, self.segment)
+
+    def verdict(self, tolerance: float) -> Verdict:
+        if self.change > tolerance + ROUNDING:
+            return Verdict.WORSE if self._is_more_than_chance else Verdict.TOO_FEW_ROWS
+        return Verdict.BETTER if self.change < -tolerance else Verdict.WITHIN_TOLERANCE
+
+    @property
+    def _is_more_than_chance(self) -> bool:
+        """A rise over all the rows is taken as it is."""
+        if (self.by, self.segment) == ALL:
+            return True
+        chance = bdtr(self.became_sturdy, self.became_fragile + self.became_sturdy, 0.5)
+        return bool(self.rows >= LEAST_ROWS and chance < SIGNIFICANCE)
+
+
+def compare_segments(
     old: Sequence[Outcome], new: Sequence[Outcome], by: Segmentations, within: float
-) -> pd.DataFrame:
-    """Over the rows that count in both runs."""
-    lines = []
-    for column, name, rows in groups(len(new), by):
-        pairs = [(old[row], new[row]) for row in rows if old[row].counts and new[row].counts]
-        was, now = (
-            np.reshape([[o.is_fragile(within) for o in pair] for pair in pairs], (-1, 2)).T > 0
+) -> list[SegmentChange]:
+    changes = []
+    for column, name, members in groups(len(new), by):
+        rows = [row for row in members if old[row].counts and new[row].counts]
+        before = {row for row in rows if old[row].is_fragile(within)}
+        after = {row for row in rows if new[row].is_fragile(within)}
+        total = len(rows) or np.nan
+        change = SegmentChange(
+            column,
+            name,
+            len(rows),
+            fragile_before=len(before) / total,
+            fragile_after=len(after) / total,
+            change=(len(after) - len(before)) / total,
+            became_fragile=len(after - before),
+            became_sturdy=len(before - after),
         )
-        became, ceased, n = int((now & ~was).sum()), int((was & ~now).sum()), len(pairs) or np.nan
-        shares = {"fragile_before": was.sum() / n, "fragile_after": now.sum() / n}
-        moved = {"change": (became - ceased) / n, "became_fragile": became, "became_sturdy": ceased}
-        lines.append({"by": column, "segment": name, "rows": len(pairs), **shares, **moved})
-    return pd.DataFrame(lines)
+        changes.append(change)
+    return changes
 
 
-def verdicts(frame: pd.DataFrame, tolerance: float) -> list[str]:
-    """A segment fails only where a sign test over its rows can tell the rise from chance."""
-    found = []
-    for place, line in enumerate(frame.to_dict("records")):
-        chance = bdtr(line["became_sturdy"], line["became_fragile"] + line["became_sturdy"], 0.5)
-        can_tell = not place or (line["rows"] >= LEAST_ROWS and chance < SIGNIFICANCE)
-        if not line["change"] > tolerance + 1e-12:
-            found.append("better" if line["change"] < -tolerance else "within tolerance")
-        else:
-            found.append("worse" if can_tell else "too few rows to tell")
-    return found
-
-
-def fragility_table(frame: pd.DataFrame, within: float, tolerance: float = TOLERANCE) -> Table:
+def fragility_table(
+    segments: Sequence[SegmentChange], within: float, tolerance: float = TOLERANCE
+) -> Table:
     rows = [
         [
-            segment_name(line),
-            f"{line['rows']:,}",
-            *map(percent, (line["fragile_before"], line["fragile_after"])),
-            f"{100 * line['change']:+.1f}" if line["rows"] else "",
-            verdict,
+            segment.name,
+            f"{segment.rows:,}",
+            percent(segment.fragile_before),
+            percent(segment.fragile_after),
+            f"{100 * segment.change:+.1f}" if segment.rows else "",
+            segment.verdict(tolerance).value,
         ]
-        for line, verdict in zip(frame.to_dict("records"), verdicts(frame, tolerance), strict=True)
+        for segment in segments
     ]
     note = f"Rows with a flip within {within:g}. The tolerance is {100 * tolerance:g} points."
     header = ["segment", "rows", "before", "after", "points", "verdict"]
     return Table("Fragile rows, against the baseline", header, rows, note)
 
 
-def segment_name(line: Any) -> str:
-    return str(line["segment"] if line["by"] == ALL[0] else f"{line['by']}: {line['segment']}")
+def segment_name(column: Any, segment: str) -> str:
+    return segment if column == ALL[0] else f"{column}: {segment}"
 
 
 def changed_decisions(
@@ -98,15 +127,10 @@ def turnover_table(old: Sequence[Outcome], new: Sequence[Outcome], within: float
         (name for name in was | now if was[name] != now[name]), key=lambda n: (was[n] - now[n], n)
     )
     shown = dict.fromkeys([*moved[:MOST_LINES], *moved[-MOST_LINES:]])
-    rows = [
-        [
-            name,
-            f"{was[name]:,}",
-            f"{now[name]:,}",
-            "came" * (not was[name]) + "went" * (not now[name]),
-        ]
-        for name in shown
-    ]
+    rows = []
+    for name in shown:
+        remark = "came" if not was[name] else "went" if not now[name] else ""
+        rows.append([name, f"{was[name]:,}", f"{now[name]:,}", remark])
     note = "Rows by their simplest flip; the largest rises and falls."
     return Table(
         "Combinations that came and went", ["combination", "before", "after", ""], rows, note

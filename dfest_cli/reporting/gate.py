@@ -5,160 +5,198 @@ Seeded results have no noise, so the tolerance alone decides.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dfest_cli.core import Metric
 from dfest_cli.errors import shortlist
-from dfest_cli.reporting.report import Record
+from dfest_cli.records.trial import TrialRecord
 from dfest_cli.reporting.table import Table
 from dfest_cli.reporting.trials import COSTS, SERIES, Trials, metrics_of, swept_options
+from dfest_cli.reporting.verdict import Verdict
+from dfest_cli.statuses import FAILED, OK, SKIPPED
 
-QUERY_TOLERANCE = 0.1  # a share of the baseline's
+QUERY_TOLERANCE = 0.1  # This and the next are shares of the baseline's.
 TIME_TOLERANCE = 0.5
-SHORTEST_TIME = 0.01  # seconds; a change below this is the clock's noise
+SHORTEST_SECONDS = 0.01  # A change below this is the clock's noise.
 ROUNDING = 1e-12
 SEEDS_SHOWN = 3
-FAILING = ("worse", "failed", "missing", "incomparable")
+Columns = dict[str, Any]  # Of paired trials: an array for each, with `_old` or `_new` on its name.
+
+
+class Finding(NamedTuple):
+    what: str
+    change: str
+    seeds: str
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     settings: Table
     findings: Table
-    pairs: int
-
-    @property
-    def failures(self) -> int:
-        return sum(row[-1] in FAILING for row in self.findings.rows)
+    n_failures: int
+    n_pairs: int
 
 
-def default_tolerances(records: Sequence[Record]) -> dict[str, float]:
+def default_tolerances(records: Sequence[TrialRecord]) -> dict[str, float]:
     judged = {metric.name: metric.tolerance for metric in metrics_of(records) if metric.better}
     return judged | {"queries": QUERY_TOLERANCE}
 
 
 def judge(
-    run: Sequence[Record], baseline: Sequence[Record], tolerances: Mapping[str, float]
-) -> Verdict:
-    """Trials pair by model, d, seed, explainer and the options that either side sweeps."""
+    run: Sequence[TrialRecord], baseline: Sequence[TrialRecord], tolerances: Mapping[str, float]
+) -> Judgement:
+    metrics = [metric for metric in metrics_of([*baseline, *run]) if metric.better]
+    paired = _paired(run, baseline, metrics)
+    columns = {str(name): column.to_numpy() for name, column in paired.items()}
+    rows = []
+    n_failures = 0
+    for positions in paired.groupby(SERIES, sort=False).indices.values():
+        series = {name: values[positions] for name, values in columns.items()}
+        for finding in (*_unpaired(series), *_changes(series, metrics, tolerances)):
+            rows.append([*_names(series), *map(str, finding)])
+            n_failures += finding.verdict.fails
+
+    header = ["model", "d", "explainer", "what", "change", "seeds that moved most", "verdict"]
+    n_pairs = int(_ran_in_both(columns).sum())
+    settings = _differing_settings(baseline, run)
+    return Judgement(settings, Table("What moved", header, rows), n_failures, n_pairs)
+
+
+def _paired(
+    run: Sequence[TrialRecord], baseline: Sequence[TrialRecord], metrics: list[Metric]
+) -> pd.DataFrame:
+    """Trials pair by model, d, seed, task, track, explainer and any option that either sweeps."""
     swept = swept_options(baseline)
     for explainer, names in swept_options(run).items():
         swept[explainer] = sorted({*names, *swept.get(explainer, [])})
-    old, new = (
-        Trials.of(records, swept, [*baseline, *run]).frame.assign(
-            top_k=[record["top_k"] for record in records]
-        )
-        for records in (baseline, run)
-    )
-    metrics = [metric for metric in metrics_of([*baseline, *run]) if metric.better]
-    columns = [*SERIES, "seed", "status", "reason", "top_k", *COSTS, *(m.name for m in metrics)]
-    paired = old[columns].merge(new[columns], "outer", [*SERIES, "seed"], suffixes=("_old", "_new"))
-    arrays = {str(name): column.to_numpy() for name, column in paired.items()}
-    rows = []
-    for positions in paired.groupby(SERIES, sort=False).indices.values():
-        series = {name: values[positions] for name, values in arrays.items()}
-        model, dims, explainer, variant, _, track = (str(series[name][0]) for name in SERIES)
-        variant = ", ".join(filter(None, [variant, f"scores={track}" * (track != "true")]))
-        name = f"{explainer} ({variant})" if variant else explainer
-        rows += [
-            [model, dims, name, *finding] for finding in _findings(series, metrics, tolerances)
-        ]
-    both = paired["status_old"].eq("ok") & paired["status_new"].eq("ok")
-    header = ["model", "d", "explainer", "what", "change", "seeds that moved most", "verdict"]
-    findings = Table("What moved", header, rows)
-    return Verdict(_differing_settings(baseline, run), findings, int(both.sum()))
+    keys = [*SERIES, "seed"]
+    compared = ["status", "reason", "top_k", *COSTS, *(metric.name for metric in metrics)]
+
+    def frame_of(records: Sequence[TrialRecord]) -> pd.DataFrame:
+        frame = Trials.of(records, swept, [*baseline, *run]).frame
+        return frame.assign(top_k=[record.top_k for record in records])[[*keys, *compared]]
+
+    return frame_of(baseline).merge(frame_of(run), "outer", keys, suffixes=("_old", "_new"))
 
 
-def _findings(
-    series: dict[str, Any], metrics: list[Metric], tolerances: Mapping[str, float]
-) -> Iterator[list[str]]:
+def _names(series: Columns) -> list[str]:
+    model, dims, explainer, variant, _, track = (str(series[name][0]) for name in SERIES)
+    details = [variant] if variant else []
+    if track != "true":
+        details.append(f"scores={track}")
+    return [model, dims, f"{explainer} ({', '.join(details)})" if details else explainer]
+
+
+def _ran_in_both(series: Columns) -> Any:
+    return (series["status_old"] == OK) & (series["status_new"] == OK)
+
+
+def _unpaired(series: Columns) -> Iterator[Finding]:
     old, new = series["status_old"], series["status_new"]
-    for status, affected in (
-        ("missing", pd.isna(new)),
-        ("failed", (new == "failed") | ((new == "skipped") & (old == "ok"))),
-        ("new", (new == "ok") & (old != "ok")),
-    ):
+    affected_by_verdict = {
+        Verdict.MISSING: pd.isna(new),
+        Verdict.FAILED: (new == FAILED) | ((new == SKIPPED) & (old == OK)),
+        Verdict.NEW: (new == OK) & (old != OK),
+    }
+    for verdict, affected in affected_by_verdict.items():
         if affected.any():
-            reason = series["reason_new"][affected][0] if status == "failed" else ""
+            reason = series["reason_new"][affected][0] if verdict is Verdict.FAILED else ""
             seeds = shortlist(series["seed"][affected], SEEDS_SHOWN)
-            yield [f"{affected.sum()} of {len(new)} trials", reason, seeds, status]
-    both = (old == "ok") & (new == "ok")
-    if not both.any():
+            yield Finding(f"{affected.sum()} of {len(new)} trials", reason, seeds, verdict)
+
+
+def _changes(
+    series: Columns, metrics: list[Metric], tolerances: Mapping[str, float]
+) -> Iterator[Finding]:
+    ran_in_both = _ran_in_both(series)
+    if not ran_in_both.any():
+        return
+    pairs = {name: values[ran_in_both] for name, values in series.items()}
+    old_k, new_k = pairs["top_k_old"][0], pairs["top_k_new"][0]
+    if old_k != new_k:
+        yield Finding("top_k", f"{old_k:g} -> {new_k:g}", "", Verdict.INCOMPARABLE)
         return
 
-    def sides(name: str) -> tuple[Any, Any]:
-        return series[f"{name}_old"][both].astype(float), series[f"{name}_new"][both].astype(float)
+    for metric in metrics:
+        yield from _mean_change(pairs, metric.name, metric.sign, tolerances[metric.name], ".3f")
+    more_queries = tolerances["queries"] * pairs["queries_old"].astype(float).mean()
+    yield from _mean_change(pairs, "queries", -1, more_queries, ",.0f")
 
-    before, after = sides("top_k")
-    if before[0] != after[0]:
-        yield ["top_k", f"{before[0]:g} -> {after[0]:g}", "", "incomparable"]
+    before, after = (np.median(pairs[f"seconds_{side}"].astype(float)) for side in ("old", "new"))
+    if abs(after - before) > max(SHORTEST_SECONDS, TIME_TOLERANCE * min(before, after)):
+        advice = Verdict.SLOWER if after > before else Verdict.FASTER
+        yield Finding("seconds", f"{before:.3f} -> {after:.3f}", "", advice)
+
+
+def _mean_change(
+    pairs: Columns, name: str, sign: int, tolerance: float, digits: str
+) -> Iterator[Finding]:
+    """Nothing if no seed has moved. A change times `sign` is positive for a gain."""
+    before, after = pairs[f"{name}_old"].astype(float), pairs[f"{name}_new"].astype(float)
+    if (np.isnan(after) & ~np.isnan(before)).any():
+        yield Finding(name, "the run lacks it", "", Verdict.MISSING)
         return
-    judged = [(metric.name, metric.sign, tolerances[metric.name], ".3f") for metric in metrics]
-    judged += [("queries", -1, tolerances["queries"] * sides("queries")[0].mean(), ",.0f")]
-    for name, sign, tolerance, spec in judged:
-        before, after = sides(name)
-        gains = sign * (after - before)
-        if (np.isnan(after) & ~np.isnan(before)).any():
-            yield [name, "the run lacks it", "", "missing"]
-        elif (np.abs(gains) > ROUNDING).any():
-            mean = np.nanmean(gains)
-            verdict = "within tolerance"
-            if abs(mean) > tolerance + ROUNDING:
-                verdict = "better" if mean > 0 else "worse"
-            most = np.argsort(-gains if mean > 0 else gains, kind="stable")[:SEEDS_SHOWN]
-            seeds = "; ".join(
-                f"{series['seed'][both][at]}: {before[at]:{spec}} -> {after[at]:{spec}}"
-                for at in most[np.abs(gains[most]) > ROUNDING]
-            )
-            yield [
-                name,
-                f"{np.nanmean(before):{spec}} -> {np.nanmean(after):{spec}}",
-                seeds,
-                verdict,
-            ]
-    before, after = (np.median(side) for side in sides("seconds"))
-    if abs(after - before) > max(SHORTEST_TIME, TIME_TOLERANCE * min(before, after)):
-        advice = "slower (advice)" if after > before else "faster (advice)"
-        yield ["seconds", f"{before:.3f} -> {after:.3f}", "", advice]
+    gains = sign * (after - before)
+    has_moved = np.abs(gains) > ROUNDING
+    if not has_moved.any():
+        return
 
-
-def _differing_settings(baseline: Sequence[Record], run: Sequence[Record]) -> Table:
-    old, new = _settings(baseline), _settings(run)
-    rows = [
-        [f"{owner}{name}", *(shortlist(side.get(name, ["unset"])) for side in sides)]
-        for owner in old
-        if owner in new
-        for sides in [(old[owner], new[owner])]
-        for name in sides[0] | sides[1]
-        if sides[0].get(name) != sides[1].get(name)
+    mean_gain = np.nanmean(gains)
+    verdict = Verdict.WITHIN_TOLERANCE
+    if abs(mean_gain) > tolerance + ROUNDING:
+        verdict = Verdict.BETTER if mean_gain > 0 else Verdict.WORSE
+    most_moved = np.argsort(-gains if mean_gain > 0 else gains, kind="stable")[:SEEDS_SHOWN]
+    seeds = [
+        f"{pairs['seed'][at]}: {before[at]:{digits}} -> {after[at]:{digits}}"
+        for at in most_moved[has_moved[most_moved]]
     ]
+    change = f"{np.nanmean(before):{digits}} -> {np.nanmean(after):{digits}}"
+    yield Finding(name, change, "; ".join(seeds), verdict)
+
+
+def _differing_settings(baseline: Sequence[TrialRecord], run: Sequence[TrialRecord]) -> Table:
+    old_by_owner, new_by_owner = _settings(baseline), _settings(run)
+    rows = []
+    for owner, old in old_by_owner.items():
+        new = new_by_owner.get(owner, old)
+        for name in old | new:
+            if old.get(name) != new.get(name):
+                values = [shortlist(side.get(name, ["unset"])) for side in (old, new)]
+                rows.append([f"{owner}{name}", *values])
     return Table("Settings that differ", ["setting", "baseline", "this run"], rows)
 
 
-def _settings(records: Sequence[Record]) -> dict[str, dict[str, dict[str, None]]]:
-    """The values that each setting takes: of the run, and of each model and explainer in it."""
+def _settings(records: Sequence[TrialRecord]) -> dict[str, dict[str, dict[str, None]]]:
+    """By owner and name, the distinct values that each setting takes, in order."""
     found: dict[str, dict[str, dict[str, None]]] = {}
-    plain = {"model": "model", "dims": "dims", "seeds": "seed", "explainers": "explainer"}
-    plain |= {"top_k": "top_k", "scores": "scores_allowed", "workers": "workers", "task": "task"}
     for record in records:
-        for owner, settings in (
-            ("", {name: record.get(field, "clusters") for name, field in plain.items()}),
-            ("version of ", record["versions"]),
-            (
-                f"{record['model']}: ",
-                {
-                    "use": record["model_use"],
-                    "files": record.get("inputs", ""),
-                    **record["model_options"],
-                },
-            ),
-            (f"{record['explainer']}: ", {"use": record["use"], **record["options"]}),
-            *((f"{name}: ", each) for name, each in record.get("own_metrics", {}).items()),
-        ):
+        for owner, settings in _settings_of(record):
             own = found.setdefault(owner, {})
             for name, value in settings.items():
                 own.setdefault(name, {})[str(value)] = None
     return found
+
+
+def _settings_of(record: TrialRecord) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Those of the run, and then of its libraries, its model, its explainer and its metrics."""
+    of_the_run = {
+        "model": record.model,
+        "dims": record.dims,
+        "seeds": record.seed,
+        "explainers": record.explainer,
+        "top_k": record.top_k,
+        "scores": record.scores_allowed,
+        "workers": record.workers,
+        "task": record.task,
+    }
+    yield "", of_the_run
+    yield "version of ", record.versions
+    model = {"use": record.model_use, "files": record.inputs, **record.model_options}
+    yield f"{record.model}: ", model
+    yield f"{record.explainer}: ", {"use": record.use, **record.options}
+    for name, metric in record.own_metrics.items():
+        yield f"{name}: ", metric.model_dump()

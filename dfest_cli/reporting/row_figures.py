@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from dfest_cli.cells import display_label
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.reporting.drawing import FALL, RISE, Picture, label, name_rows, picture, style
-from dfest_cli.results import RowResult
+from dfest_cli.results.row import RowResult
 
 MOST_FEATURES = 40
 MOST_CLUSTERS = 100

@@ -1,91 +1,124 @@
-"""Every file that the records of explained rows give."""
+"""Every file that the records of explained rows give.
 
-import re
+The files cover every record. The terminal and the audit speak of the last command's selection.
+"""
+
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dfest_cli.errors import shortlist
+from dfest_cli.features.description import Description
+from dfest_cli.records.manifest import Manifest
+from dfest_cli.records.row import RowRecord
 from dfest_cli.reporting import row_figures, row_tables
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.drawing import Picture, figure_files, font_remarks
 from dfest_cli.reporting.page import page
-from dfest_cli.reporting.report import Record, Report
+from dfest_cli.reporting.report import Report
 from dfest_cli.reporting.spreadsheet import has_formulas, to_csv
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import RowResult
+from dfest_cli.results.frames import points_frame, rows_frame
+from dfest_cli.results.row import RowResult
 
-ROWS_IN_FULL = 3  # more are a batch
+ROWS_IN_FULL = 3  # More rows than this are summed up as a batch.
 PRINTED_LINES = 5
 
 
-def build(records: Sequence[Record], manifest: Record, asked: Collection[str]) -> Report:
-    results = {record["key"]: RowResult.from_record(record) for record in records}
-    chosen = manifest.get("audit", {}).get("keys", results)
-    if not all(key in results for key in chosen):  # an unfinished run's segments would mislead
-        manifest, chosen = {**manifest, "audit": {}}, results
-    selection, everything = [results[key] for key in chosen], list(results.values())
-    audit, is_batch = Audit(selection, manifest), len(selection) > ROWS_IN_FULL
-    parts = _parts(audit, selection, everything, manifest)
+def build(records: Sequence[RowRecord], manifest: Manifest) -> Report:
+    results = {record.key: record.result for record in records}
+    everything = list(results.values())
+    selection = manifest.audit
+    if selection and not all(key in results for key in selection.keys):
+        # An unfinished run's segments would mislead.
+        selection = None
+    selected = [results[key] for key in selection.keys] if selection else everything
+    audit = Audit(selected, selection, manifest.is_regression)
+
+    parts = _parts(audit, selected, everything, manifest)
     pictures = [part for part in parts if isinstance(part, Picture)]
-    lead = _tally(selection) + f" {audit.meaning()}" * is_batch
-    figures = audit.figures() * is_batch
-    points = row_tables.points_frame(everything)
+    lead, headlines = _tally(selected), []
+    if _is_batch(selected):
+        lead, headlines = f"{lead} {audit.meaning()}", audit.figures()
+    points = points_frame(everything)
     files = {
-        "rows.csv": to_csv(row_tables.rows_frame(everything)),
+        "rows.csv": to_csv(rows_frame(everything)),
         "points.csv": to_csv(points),
-        "report.html": page(manifest["name"], lead, parts, manifest.get("versions", {}), figures),
+        "report.html": page(manifest.name, lead, parts, manifest.versions, headlines),
+        **audit.files,
+        **figure_files(pictures),
     }
-    remarks = [*manifest.get("reading", ()), *_surprises(manifest.get("features", []))]
-    remarks += [*font_remarks(pictures), _tally(selection)]
-    if earlier := len(everything) - len(selection):
-        remarks.append(f"rows.csv and points.csv also cover {earlier:,} explained earlier.")
-    if has_formulas(points):  # the CSV then differs from what the model must be fed
+
+    remarks = [*manifest.reading, *_surprises(manifest.features), *font_remarks(pictures)]
+    remarks.append(_tally(selected))
+    if n_earlier := len(everything) - len(selected):
+        remarks.append(f"rows.csv and points.csv also cover {n_earlier:,} explained earlier.")
+    if has_formulas(points):
         files["points.parquet"] = points.infer_objects().to_parquet(index=False)
         remarks.append(
             "Text that a spreadsheet would run as a formula has an apostrophe before it in "
             "points.csv. Feed points.parquet to the model instead."
         )
-    printed: list[Table | str] = list(map(repr, selection[: ROWS_IN_FULL * (not is_batch)]))
-    if is_batch:
+    return Report("row", files, _printed(audit, selected, manifest), remarks)
+
+
+def _is_batch(selected: Sequence[RowResult]) -> bool:
+    return len(selected) > ROWS_IN_FULL
+
+
+def _printed(audit: Audit, selected: list[RowResult], manifest: Manifest) -> list[Table | str]:
+    printed: list[Table | str]
+    if _is_batch(selected):
+        whole = [audit.segments_table(in_full=False), *audit.changes[:1]]
         lists = [
-            row_tables.fragile_table(selection),
-            row_tables.recurring_table(selection, manifest),
+            row_tables.fragile_table(selected),
+            row_tables.recurring_table(selected, manifest),
+            *audit.changes[1:],
+            row_tables.trouble_table(selected),
         ]
-        lists += [*audit.changes[1:], row_tables.trouble_table(selection)]
-        tables = [audit.segments_table(in_full=False), *audit.changes[:1]]
-        tables += [replace(each, rows=each.rows[:PRINTED_LINES]) for each in lists]
-        printed = [each for each in tables if each.rows]
+        shortened = [replace(table, rows=table.rows[:PRINTED_LINES]) for table in lists]
+        printed = [table for table in (*whole, *shortened) if table.rows]
+    else:
+        printed = [repr(result) for result in selected]
     if audit.changes:
         printed.append("\n".join(f"{each.value} {each.meaning}" for each in audit.figures()))
-    return Report("row", files | audit.files | figure_files(pictures), printed, remarks)
+    return printed
 
 
 def _parts(
-    audit: Audit, selection: list[RowResult], everything: list[RowResult], manifest: Record
+    audit: Audit, selected: list[RowResult], everything: list[RowResult], manifest: Manifest
 ) -> list[Table | Picture]:
-    """The manifest's `lime` has the rows to draw, with LIME's weights for each."""
-    parts: list[Table | Picture] = [row_tables.fragile_table(everything), *audit.changes]
-    lime, features = manifest.get("lime", {}), manifest.get("features", [])
-    detailed = [result for result in everything if str(result.row) in lime]
-    if len(selection) > ROWS_IN_FULL:
+    """The sections of the page, in order."""
+    parts: list[Table | Picture]
+    detailed = [result for result in everything if result.row in manifest.lime]
+    if _is_batch(selected):
         parts = [
             audit.curves(),
             audit.segments_table(in_full=True),
             *audit.changes,
             *audit.causes(),
+            audit.categories_table(),
+            row_tables.recurring_table(selected, manifest),
+            audit.rows_table(),
         ]
-        parts += [audit.categories_table(), row_tables.recurring_table(selection, manifest)]
-        parts += [audit.rows_table()]
     else:
-        detailed = list(dict.fromkeys([*selection, *detailed]))
-    numbers = {f["name"] for f in features if "number" in f["kind"]} or set(everything[0].origin)
+        parts = [row_tables.fragile_table(everything), *audit.changes]
+        detailed = list(dict.fromkeys([*selected, *detailed]))
+
+    # Format 1 did not describe its features. All that moved in it were numbers.
+    numbers = {feature.name for feature in manifest.features if "number" in feature.kind}
+    numbers = numbers or set(everything[0].origin)
     for result in detailed:
         parts.append(row_tables.detail_table(result))
-        if str(result.row) in lime:
-            parts += row_figures.draw(result, lime[str(result.row)], numbers)
-    parts += [row_tables.trouble_table(selection), row_tables.held_table(selection)]
-    return [*parts, row_tables.columns_table(features), audit.provenance_table()]
+        if result.row in manifest.lime:
+            parts += row_figures.draw(result, manifest.lime[result.row], numbers)
+    return [
+        *parts,
+        row_tables.trouble_table(selected),
+        row_tables.held_table(selected),
+        row_tables.columns_table(manifest.features),
+        audit.provenance_table(),
+    ]
 
 
 def _tally(results: Sequence[RowResult]) -> str:
@@ -94,9 +127,11 @@ def _tally(results: Sequence[RowResult]) -> str:
     return f"{len(results):,} {'row' if len(results) == 1 else 'rows'}: {counts}."
 
 
-def _surprises(features: Sequence[Record]) -> list[str]:
+def _surprises(features: Sequence[Description]) -> list[str]:
     """The readings that a user might not expect."""
-    groups = [each["name"] for each in features if each["kind"] == "one-hot"]
-    remarks = [f"Dummy columns move as one category: {shortlist(groups)}."] * bool(groups)
-    odd = [f"{f['name']} ({f['notes']})" for f in features if re.search("codes|outl", f["notes"])]
-    return remarks + [f"Kept out of scales and bounds: {shortlist(odd)}."] * bool(odd)
+    remarks = []
+    if groups := [each.name for each in features if each.kind == "one-hot"]:
+        remarks.append(f"Dummy columns move as one category: {shortlist(groups)}.")
+    if odd := [f"{each.name} ({each.notes})" for each in features if each.has_values_left_out]:
+        remarks.append(f"Kept out of scales and bounds: {shortlist(odd)}.")
+    return remarks

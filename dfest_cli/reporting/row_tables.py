@@ -1,61 +1,18 @@
 """The tables of explained rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import median
-from typing import Any
-
-import pandas as pd
 
 from dfest_cli.cells import number
-from dfest_cli.reporting.report import Record
+from dfest_cli.features.description import Description
+from dfest_cli.records.manifest import Manifest
 from dfest_cli.reporting.table import Table
-from dfest_cli.results import Flip, RowResult
+from dfest_cli.results.flip import Flip
+from dfest_cli.results.row import RowResult
 from dfest_cli.statuses import OK
 
 MOST_LINES = 20
-
-
-def rows_frame(results: Sequence[RowResult]) -> pd.DataFrame:
-    lines = [
-        {
-            **_identity(result),
-            "status": result.status,
-            "label": result.label,
-            "nearest_distance": result.nearest and result.nearest.distance,
-            "fewest_changes": len(result.simplest[0].changes) if result.simplest else None,
-            "simplest": result.headline if result.simplest else None,
-            "queries": result.queries,
-            "held_fixed": "; ".join(f"{name} ({why})" for name, why in result.held.items()),
-            "reason": result.reason,
-            "lower_bound": result.lower_bound,
-            "proved": result.proved,
-        }
-        for result in results
-    ]
-    return _without_empty_ids(pd.DataFrame(lines, dtype=object), results)
-
-
-def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
-    """A line a flip. Cells stay Python objects, so that each is written exactly as it is."""
-    own = [*_identity(results[0]), "dfest_kind", "dfest_rank", "dfest_distance", "dfest_changes"]
-    own += ["dfest_synergy", "dfest_from", "dfest_to"]
-    lines = []
-    for result in results:
-        for kind, rank, flip in _flips(result):
-            cells = list(result.origin.values())
-            for change in flip.changes:
-                for column, value in change.cells:
-                    cells[column] = value
-            about = [kind, rank, flip.distance, len(flip.changes), flip.synergy]
-            lines.append([*_identity(result).values(), *about, result.label, flip.label, *cells])
-    frame = pd.DataFrame(lines, columns=[*own, *results[0].origin], dtype=object)
-    return _without_empty_ids(frame, results)
-
-
-def _without_empty_ids(frame: pd.DataFrame, results: Sequence[RowResult]) -> pd.DataFrame:
-    has_ids = any(result.id is not None for result in results)
-    return frame if has_ids else frame.drop(columns="dfest_id", errors="ignore")
 
 
 def most_fragile(results: Sequence[RowResult], count: int) -> list[tuple[float, RowResult]]:
@@ -73,12 +30,12 @@ def fragile_table(results: Sequence[RowResult]) -> Table:
     )
 
 
-def recurring_table(results: Sequence[RowResult], manifest: Record) -> Table:
+def recurring_table(results: Sequence[RowResult], manifest: Manifest) -> Table:
     found: dict[tuple[str, str], list[Flip]] = defaultdict(list)
     for result in results:
         for flip in result.simplest:
             decision = f"{result.label} -> {flip.label}"
-            if manifest.get("is_regression"):
+            if manifest.is_regression:
                 decision = "rises" if flip.label > result.label else "falls"
             found[flip.combination, decision].append(flip)
     ranked = sorted(found.items(), key=lambda item: (-len(item[1]), item[0]))
@@ -93,7 +50,7 @@ def recurring_table(results: Sequence[RowResult], manifest: Record) -> Table:
         for (combination, decision), flips in ranked[:MOST_LINES]
     ]
     note = "Among the simplest flips; medians. Synergy is "
-    if manifest["format"] == 1:
+    if manifest.synergy_is_instability:
         note += "instability less the sum of each feature's own."
     else:
         note += "the share of the effect that the changes have only together."
@@ -107,10 +64,10 @@ def held_table(results: Sequence[RowResult]) -> Table:
     return Table("Held fixed", ["feature", "reason", "rows"], rows)
 
 
-def columns_table(features: Sequence[Record]) -> Table:
+def columns_table(features: Sequence[Description]) -> Table:
     rows = [
-        [f["name"], f["kind"], f["range"], _scale(f["scale"]), f["fixed"], f["notes"]]
-        for f in features
+        [each.name, each.kind, each.range, _scale(each.scale), each.fixed, each.notes]
+        for each in features
     ]
     note = "A number's scale is the move that counts as a distance of 1."
     header = ["feature", "kind", "range", "scale", "why fixed", "notes"]
@@ -145,14 +102,3 @@ def detail_table(result: RowResult) -> Table:
 def _median_synergy(flips: Sequence[Flip]) -> str:
     known = [flip.synergy for flip in flips if flip.synergy is not None and len(flip.changes) > 1]
     return f"{median(known):.2g}" if known else ""
-
-
-def _identity(result: RowResult) -> dict[str, Any]:
-    return {"dfest_row": result.row, "dfest_id": result.id}
-
-
-def _flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:
-    nearest = [result.nearest] if result.nearest else []
-    kinds = {"simplest": result.simplest, "nearest": nearest, "interaction": result.interactions}
-    for kind, flips in kinds.items():
-        yield from ((kind, rank, flip) for rank, flip in enumerate(flips, start=1))

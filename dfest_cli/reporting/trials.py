@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from dfest_cli import figure4
 from dfest_cli.core import Metric
 from dfest_cli.metrics import METRICS, TAKEN_NAMES
 from dfest_cli.metrics.nearness import nearness
-from dfest_cli.reporting.report import Record
+from dfest_cli.records.trial import TrialRecord
 
 COSTS = ["queries", "calls", "seconds"]
 _IDENTITY = ["model", "dims", "seed", "explainer", "status"]
@@ -34,16 +34,16 @@ class Trials:
     @classmethod
     def of(
         cls,
-        records: Sequence[Record],
+        records: Sequence[TrialRecord],
         swept: dict[str, list[str]] | None = None,
-        others: Sequence[Record] = (),
+        others: Sequence[TrialRecord] = (),
     ) -> Self:
         """The flips of `others` count toward the best known too."""
         metrics, best = metrics_of([*others, *records]), _best_known([*records, *others])
         names = [metric.name for metric in metrics]
         swept = swept_options(records) if swept is None else swept
-        phases = list(dict.fromkeys([*_PHASES, *(p for r in records for p in r.get("phases", ()))]))
-        lines = [_line(record, swept.get(record["explainer"], []), best) for record in records]
+        phases = list(dict.fromkeys([*_PHASES, *(p for r in records for p in r.phases)]))
+        lines = [_line(record, swept.get(record.explainer, []), best) for record in records]
         first = [*_IDENTITY, names[0], *COSTS, *_BUDGETS, *names[1:]]
         first += [f"{phase}_{cost}" for phase in phases for cost in ("seconds", "queries")]
         frame = pd.DataFrame(lines)
@@ -60,12 +60,12 @@ class Trials:
         return frame.assign(**frame[counts].convert_dtypes())
 
 
-def metrics_of(records: Sequence[Record]) -> list[Metric]:
+def metrics_of(records: Sequence[TrialRecord]) -> list[Metric]:
     """The built-in ones, and the users' own as their records describe them."""
-    own = {name: each for record in records for name, each in record.get("own_metrics", {}).items()}
+    own = {name: each for record in records for name, each in record.own_metrics.items()}
     endless = (-np.inf, np.inf)
     return METRICS + [
-        Metric(name, _stored, each["better"], each["tolerance"], endless, heading=name)
+        Metric(name, _stored, each.better, each.tolerance, endless, heading=name)
         for name, each in own.items()
     ]
 
@@ -74,32 +74,35 @@ def _stored(*_: object) -> float:
     raise NotImplementedError("a report reads a metric's values, and never runs its code")
 
 
-def instance_of(record: Record) -> tuple[Any, ...]:
-    inputs, task = record.get("inputs", ""), record.get("task", "clusters")
-    return record["model"], record["dims"], record["seed"], inputs, task
+class _Reference(NamedTuple):
+    """The distance that nearness is measured against, and what kind of distance it is."""
+
+    distance: float | None = None
+    kind: str = "best known"
 
 
-def _best_known(records: Sequence[Record]) -> dict[tuple[Any, ...], tuple[float, str]]:
-    """For each instance, the distance to measure nearness against, and what that is."""
-    best: dict[tuple[Any, ...], tuple[float, str]] = {}
-    proved = {instance_of(each): each["optimum"] for each in records if each.get("optimum")}
+def _best_known(records: Sequence[TrialRecord]) -> dict[Any, _Reference]:
+    """By instance: the proved optimum, or else the nearest flip that anything found."""
+    found: dict[Any, list[float]] = {}
+    proved = {}
     for record in records:
-        for distance in filter(None, map(record.get, ("distance", "best_known"))):
-            instance = instance_of(record)
-            best[instance] = min((distance, "best known"), best.get(instance, (np.inf, "")))
-    return best | {instance: (distance, "exact") for instance, distance in proved.items()}
+        distances = [each for each in (record.distance, record.best_known) if each]
+        found.setdefault(record.instance, []).extend(distances)
+        if record.optimum:
+            proved[record.instance] = _Reference(record.optimum, "exact")
+    best = {instance: _Reference(min(each, default=None)) for instance, each in found.items()}
+    return best | proved
 
 
-def swept_options(records: Sequence[Record]) -> dict[str, list[str]]:
+def swept_options(records: Sequence[TrialRecord]) -> dict[str, list[str]]:
     """For each explainer, the options that take more than one value."""
     first: dict[str, dict[str, Any]] = {}
-    swept: dict[str, dict[str, None]] = {}
+    swept: dict[str, set[str]] = {}
     for record in records:
-        options = record["options"]
-        usual = first.setdefault(record["explainer"], options)
-        if options != usual:
-            varying = [name for name in options if options[name] != usual.get(name)]
-            swept.setdefault(record["explainer"], {}).update(dict.fromkeys(varying))
+        usual = first.setdefault(record.explainer, record.options)
+        if record.options != usual:
+            varying = {name for name, value in record.options.items() if value != usual.get(name)}
+            swept.setdefault(record.explainer, set()).update(varying)
     return {explainer: sorted(names) for explainer, names in swept.items()}
 
 
@@ -107,27 +110,34 @@ def _column(option: str) -> str:
     return f"option_{option}" if option in TAKEN_NAMES else option
 
 
-def _line(
-    record: Record, swept: list[str], best: Mapping[Any, tuple[float, str]]
-) -> dict[str, Any]:
-    line = {name: record.get(name) for name in (*_IDENTITY, *COSTS, *_LAST)}
+def _line(record: TrialRecord, swept: list[str], best: Mapping[Any, _Reference]) -> dict[str, Any]:
+    line = {name: getattr(record, name) for name in (*_IDENTITY, *COSTS)}
     line |= {
-        "task": record.get("task", "clusters"),
-        "scores": str(record["scores_allowed"]).lower(),
+        "distance": record.distance,
+        "reference": None,
+        "task": record.task,
+        "scores": str(record.scores_allowed).lower(),
+        "saw": record.saw,
+        "reason": record.reason,
     }
-    for name, value in (record["options"] | record.get("chosen", {})).items():
+    for name, value in (record.options | record.chosen).items():
         line[_column(name)] = str(value) if isinstance(value, list | dict) else value
-    for name in swept:  # what was asked for names the series, whatever a budget left of it
-        line[_column(name)] = record["options"].get(name)
-    line |= record.get("metrics", {})
-    if "distance" in record:  # format 1 did not keep it
-        reference, line["reference"] = best.get(instance_of(record), (None, "best known"))
-        line["nearness"] = nearness(record["distance"], reference)
-    for name, phase in record.get("phases", {}).items():
-        line[f"{name}_seconds"], line[f"{name}_queries"] = phase["seconds"], phase["queries"]
-    line["variant"] = ", ".join(f"{name}={record['options'].get(name)}" for name in swept)
-    comparable = record["model_use"] == "paper" and record["top_k"] == figure4.TOP_K and not swept
-    row = figure4.rows().get((record["use"], record["dims"])) if comparable else None
-    line["published_loss"] = row.loss if row else float("nan")
-    line["published_seconds"] = (row and row.seconds) or float("nan")
+    # What was asked for names the series, whatever a budget left of it.
+    for name in swept:
+        line[_column(name)] = record.options.get(name)
+
+    line |= record.metrics
+    if record.has_nearness:
+        reference = best[record.instance]
+        line["reference"] = reference.kind
+        line["nearness"] = nearness(record.distance, reference.distance)
+    for name, phase in record.phases.items():
+        line[f"{name}_seconds"] = phase.seconds
+        line[f"{name}_queries"] = phase.queries
+    line["variant"] = ", ".join(f"{name}={record.options.get(name)}" for name in swept)
+
+    is_as_published = record.model_use == "paper" and record.top_k == figure4.TOP_K and not swept
+    published = figure4.rows().get((record.use, record.dims)) if is_as_published else None
+    line["published_loss"] = published.loss if published else np.nan
+    line["published_seconds"] = published.seconds if published and published.seconds else np.nan
     return line

@@ -1,1 +1,1 @@
-"""A run is cases times explainers, into verified records."""
+"""A run is cases times explainers, into typed records. runner.py carries one out."""

@@ -1,22 +1,31 @@
 """The key of a stored result changes whenever its code, libraries, settings or case could."""
 
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from dfest_cli.runs.storage.provenance import code_digest, digest
+from dfest_cli.runs.storage.provenance import code_digest, digest, short_hash
 
-_RESULT_CODE = ["core", "search", "models", "tables", "explainers", "ground_truth", "metrics"]
-_RESULT_CODE += [
-    "results",
-    "problems",
+# An edit anywhere else in dfest cannot change a result, and so does not rerun stored work.
+_CODE_BEHIND_RESULTS = (
+    "cells",
+    "core",
+    "explainers",
     "features",
-    "runs/verification",
+    "ground_truth",
+    "metrics",
+    "models",
+    "problems",
+    "records",
+    "results",
     "runs/benchmark",
     "runs/rows",
-]
+    "search",
+    "stages",
+    "tables",
+)
 
 
 def keys_for(settings: Any, cases: Iterable[tuple[Any, ...]]) -> list[str]:
-    shared = digest([code_digest(*_RESULT_CODE), settings])
-    return [hashlib.sha256(f"{shared}{case}".encode()).hexdigest()[:20] for case in cases]
+    """A key for each case. `settings` is all that the cases have in common."""
+    shared = digest([code_digest(*_CODE_BEHIND_RESULTS), settings])
+    return [short_hash(f"{shared}{case}") for case in cases]

@@ -4,6 +4,7 @@ import numpy as np
 
 from dfest_cli.core import Problem, Space
 from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.steps import Asking
 
 NUDGES = 300
@@ -22,6 +23,7 @@ def lasting(
 ) -> Asking[None]:
     """Adds the best flips, hardened, to `kept`, which thus outlives the budget."""
     space = problem.space
+    require_euclidean(space.cost, "hardening a flip")
     for flip in {each.tobytes(): each for each in best}.values():
         kept.extend((yield from _hardened(space, flip, length, rng)))
     if kept:

@@ -47,6 +47,11 @@ def is_named(rows: Any) -> bool:
     return isinstance(first, pd.DataFrame | pd.Series | dict) or _is_arrow(first)
 
 
+def has_index(rows: Any) -> bool:
+    """Whether the rows came with labels of their own. A Series has its row's label as its name."""
+    return isinstance(rows, pd.DataFrame) or (isinstance(rows, pd.Series) and rows.name is not None)
+
+
 def own_kind(table: Any) -> Callable[[pd.DataFrame], Any] | None:
     """For a polars or Arrow table, what makes a DataFrame one like it."""
     if not _is_arrow(table):

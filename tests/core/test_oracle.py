@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
-from dfest_cli.core import BudgetExceeded, Oracle
+from dfest_cli.core import BudgetExceeded, Oracle, Predictor
+from dfest_cli.core.goal import StatedGoal
+from dfest_cli.core.space import offsets_only
 
 
 def test_the_oracle_counts_chunks_and_keeps_the_budget():
     sizes = []
-    oracle = Oracle(lambda z: sizes.append(len(z)) or z[:, 0] > 0, 1024, max_queries=3000)
+    model = Predictor(lambda z: sizes.append(len(z)) or z[:, 0] > 0)
+    oracle = Oracle(model, offsets_only(1024), StatedGoal(), max_queries=3000)
     oracle.enter_phase("first")
     assert oracle.flips(np.ones((2500, 1024))).all()
     with pytest.raises(BudgetExceeded):

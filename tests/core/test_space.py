@@ -9,6 +9,7 @@ from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
 from dfest_cli.models.model import Model
 from dfest_cli.problems.subject import prepare
+from dfest_cli.stages.rounding import rounded
 
 
 def subject_of(table, **settings):
@@ -20,12 +21,12 @@ def test_projected_offsets_obey_every_constraint(applicants, row, spread, bounde
     subject = subject_of(
         applicants.table, **applicants.settings, bounds="data" if bounded else None
     )
-    space, _ = subject.schema.space(row)
+    space = subject.schema.space(row)
     wanted = np.random.default_rng(row).normal(scale=spread, size=(200, len(space.free)))
     offsets = space.project(wanted)
     assert (np.abs(offsets) <= np.abs(wanted) * (1 + 1e-8)).all()
     assert np.array_equal(space.project(offsets), offsets)
     assert space.encode(space.decode(offsets)) == pytest.approx(offsets)
-    for points in (space.decode(offsets), space.rounded(offsets, np.full(200, 0.02))):
+    for points in (space.decode(offsets), rounded(space, offsets, np.full(200, 0.02))):
         distances = applicants.check(subject.schema.frame(points), [row] * 200)
         assert space.distance(space.encode(points)) == pytest.approx(distances)

@@ -15,7 +15,7 @@ def solve(family, d, seed, max_queries=None, top_k=8, scores=False, **options):
     rng = np.random.default_rng([d, seed])
     model = family.build(d, rng, **options)
     oracle = model.oracle(scores, max_queries)
-    problem = Problem(oracle, d, top_k, model.max_radius, model.background(rng))
+    problem = Problem(oracle, top_k, model.max_radius, model.background(rng))
     answer, truth = dfest.explain(problem, rng), model.truth(top_k)
     as_near = sum(
         a <= t * (1 + 1e-8) for a, t in zip(answer.distances, truth.distances, strict=False)

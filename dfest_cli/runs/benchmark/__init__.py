@@ -1,1 +1,1 @@
-"""Cases with a ground truth: from a config to trials."""
+"""Cases with a ground truth: from a config to the records of its trials."""

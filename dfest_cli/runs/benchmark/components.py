@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -18,6 +18,10 @@ from dfest_cli.explainers import EXPLAINERS, PEER_MODULES
 from dfest_cli.ground_truth import FAMILIES
 from dfest_cli.runs.storage.provenance import versions
 
+if TYPE_CHECKING:
+    from dfest_cli.problems.study import Study
+
+# A new version of one of its libraries reruns a built-in's trials.
 LIBRARIES = {
     "lime": ("lime", "scikit-learn"),
     "lime-paper": ("lime", "scikit-learn", "scipy"),
@@ -33,29 +37,64 @@ _MAX_QUERIES = (Annotated[Queries | None, Field(description="the query budget")]
 
 @dataclass(frozen=True)
 class Component:
-    """An explainer or a family with one set of options, as plain data for a worker to load."""
+    """An explainer, a family or a metric with one set of options, as plain data for a worker.
+
+    Attributes:
+        name: what the tables call it.
+        use: a built-in's name, or the reference as the user wrote it.
+        reference: where any worker can load it from.
+        fingerprint: that of a plug-in's code. It is empty for a built-in.
+        folder: what the paths among its options start from.
+    """
 
     name: str
-    use: str  # a built-in's name, or the reference as the user wrote it
+    use: str
     reference: str
-    fingerprint: str  # of a plug-in's code; empty for a built-in
+    fingerprint: str
     options: Mapping[str, Any] = field(hash=False)
-    folder: Path = Path()  # what the paths among its options start from
+    folder: Path = Path()
 
-    def load(self) -> Callable[..., Any]:
-        target, accepted = _target(self.reference, self.fingerprint)
-        options = {name: value for name, value in self.options.items() if name in accepted}
-        is_class = isinstance(target, type)
-        loaded: Callable[..., Any] = target(**options) if is_class else partial(target, **options)
-        return loaded
+    @property
+    def is_table(self) -> bool:
+        return self.use == "table"
+
+    @property
+    def source(self) -> str | None:
+        """The user's own code or model that it runs, as the user named it; None if it runs none."""
+        if self.is_table:
+            return self.options["model"] or None
+        return self.use if self.fingerprint else None
+
+    def load(self) -> Any:
+        """The function with its options given, or the class's instance."""
+        target = _target(self.reference, self.fingerprint)
+        options = {name: value for name, value in self.options.items() if name in target.parameters}
+        if inspect.isclass(target.function):
+            return target.function(**options)
+        return partial(target.function, **options)
+
+
+class _Code(NamedTuple):
+    use: str
+    reference: str
+    fingerprint: str
 
 
 @dataclass(frozen=True)
-class Kind:
+class Role:
+    """What the components of one kind have in common.
+
+    Attributes:
+        arguments: those that come before its options, for messages.
+        shared_options: those that dfest itself takes for each of them.
+        is_named_by_options: whether other options make it another thing, with another name.
+    """
+
     noun: str
     built_in: Mapping[str, str]
     arguments: str
     shared_options: Mapping[str, Any]
+    is_named_by_options: bool
 
     def options_of(self, reference: str) -> type[BaseModel]:
         target = references.load(reference)
@@ -69,41 +108,44 @@ class Kind:
             ) from None
 
     def components(
-        self, name: str, given: Any, source: Source, key: Key, flags: Mapping[str, str]
+        self,
+        name: str,
+        given: Any,
+        source: Source,
+        key: Key,
+        flags: Mapping[str, str] | None = None,
     ) -> list[Component]:
-        """One for each combination of the options. `flags` replace those that it has."""
+        """One for each combination of the given options. `flags` replace those that it has."""
         if not isinstance(given, Mapping):
             raise source.error(key, f"expected options, as in `{name}: {{}}`; found '{given}'")
         use = next((value for option, value in given.items() if fold(option) == "use"), None)
         try:
-            canonical, reference, fingerprint = self._resolve(str(use or name), source)
-            model = self.options_of(reference)
+            code = self._resolve(str(use or name), source)
+            schema = self.options_of(code.reference)
         except UserError as error:
             raise source.error((*key, "use") if use else key, str(error)) from None
-        flags = {option: value for option, value in flags.items() if option in model.model_fields}
-        for option in flags:
+
+        own_flags = {
+            each: text for each, text in (flags or {}).items() if each in schema.model_fields
+        }
+        for option in own_flags:
             source.mark_flag((*key, option))
-        given = {each: value for each, value in given.items() if fold(each) not in {"use", *flags}}
-        if not use:
-            name = _short_name(canonical)
+        replaced = {"use", *own_flags}
+        written = {option: value for option, value in given.items() if fold(option) not in replaced}
+
+        name = name if use else _short_name(code.use)
+        folder = source.folder.absolute()
         return [
-            Component(
-                self._label(name, given, options),
-                canonical,
-                reference,
-                fingerprint,
-                options,
-                source.folder.absolute(),
-            )
-            for options in variants(model, given | flags, source, key)
+            Component(self._full_name(name, written, options), *code, options, folder)
+            for options in variants(schema, written | own_flags, source, key)
         ]
 
-    def _resolve(self, use: str, source: Source) -> tuple[str, str, str]:
+    def _resolve(self, use: str, source: Source) -> _Code:
         for name, reference in self.built_in.items():
             if fold(name) == fold(use):
                 if name in PEER_MODULES:
                     require_extra(PEER_MODULES[name], "peers", name)
-                return name, reference, ""
+                return _Code(name, reference, fingerprint="")
         if ":" not in use:
             raise UserError(
                 f"unknown {self.noun} '{use}'. {suggest(use, self.built_in)} "
@@ -111,40 +153,53 @@ class Kind:
             )
         reference = references.anchor(use, source.folder)
         references.load(reference)
-        return use, reference, references.fingerprint(reference)
+        return _Code(use, reference, references.fingerprint(reference))
 
-    def _label(self, name: str, given: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-        """A family's options make it another model, so those given are part of its name."""
-        named = set(map(fold, given)) - {"exact_seconds"}
-        chosen = [f"{each}={options[each]}" for each in options if fold(each) in named]
-        return f"{name}({', '.join(chosen)})" if chosen and self is FAMILY else name
+    def _full_name(self, name: str, written: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+        # The solver's time limit does not make another model.
+        named = {fold(option) for option in written} - {"exact_seconds"}
+        chosen = [f"{option}={value}" for option, value in options.items() if fold(option) in named]
+        if chosen and self.is_named_by_options:
+            return f"{name}({', '.join(chosen)})"
+        return name
 
 
-EXPLAINER = Kind("explainer", EXPLAINERS, "problem, rng", {"max_queries": _MAX_QUERIES})
-FAMILY = Kind("model", FAMILIES, "n_features, rng", {})
+EXPLAINER = Role(
+    "explainer",
+    EXPLAINERS,
+    "problem, rng",
+    {"max_queries": _MAX_QUERIES},
+    is_named_by_options=False,
+)
+FAMILY = Role("model", FAMILIES, "n_features, rng", {}, is_named_by_options=True)
 
 
 @cache
-def study(family: Component, task: str) -> Any:
-    """The `table` family's files, read once."""
-    from dfest_cli.ground_truth.table import Study
+def study(family: Component, task: str) -> "Study":
+    """The files of a `table`, read once. Other families need none of pandas, so it loads here."""
+    from dfest_cli.problems.study import Study
 
-    options: Any = family.load()
-    return Study(options, family.folder, task)
+    return Study(family.load(), family.folder, task)
 
 
 def library_versions(*components: Component) -> dict[str, str]:
     return versions(*(name for each in components for name in LIBRARIES.get(each.use, ())))
 
 
-def _short_name(reference: str) -> str:
-    return reference.replace("\\", "/").rpartition("/")[2].replace(".py:", ":")
+def _short_name(use: str) -> str:
+    """`some/folder/mine.py:explain` is called `mine:explain`."""
+    last_part = use.replace("\\", "/").rpartition("/")[2]
+    return last_part.replace(".py:", ":")
+
+
+class _Target(NamedTuple):
+    function: Callable[..., Any]
+    parameters: frozenset[str]
 
 
 @cache
-def _target(reference: str, fingerprint: str) -> tuple[Any, frozenset[str]]:
-    """The function or class, and the names of its parameters."""
+def _target(reference: str, fingerprint: str) -> _Target:
     if fingerprint and references.fingerprint(reference) != fingerprint:
         raise UserError(f"{reference} differs from the file that this run was planned with")
-    target = references.load(reference)
-    return target, frozenset(inspect.signature(target).parameters)
+    function = references.load(reference)
+    return _Target(function, frozenset(inspect.signature(function).parameters))

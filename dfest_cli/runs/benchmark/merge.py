@@ -2,82 +2,78 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dfest_cli.errors import UserError
-from dfest_cli.runs.benchmark.plan import Benchmark, outcome
+from dfest_cli.records.trial import TrialRecord
+from dfest_cli.runs.benchmark.plan import Benchmark
 from dfest_cli.runs.storage.folder import Folder
-from dfest_cli.runs.storage.journal import FORMAT, Record, appending
+from dfest_cli.statuses import FAILED
 
 
-def joined(folders: Sequence[Folder]) -> list[Record]:
+class _Sighting(NamedTuple):
+    value: Any
+    folder: Path
+
+
+def joined(folders: Sequence[Folder[Any]]) -> list[TrialRecord]:
     """A trial that several have is kept once. A failed one gives way to one that ran."""
-    kept: dict[str, tuple[Record, Path]] = {}
-    meanings: dict[str, tuple[Any, Path]] = {}
+    trials: dict[str, _Sighting] = {}
+    meanings: dict[str, _Sighting] = {}
     for folder in folders:
-        if folder.manifest["kind"] != Benchmark.kind:
+        if folder.manifest.kind != Benchmark.kind:
             raise UserError(f"{folder.path} holds no benchmark. Give folders from run or sweep.")
-        for record in folder.finished_records():
-            for what, meaning in _meanings(record).items():
-                first, place = meanings.setdefault(what, (meaning, folder.path))
-                if first != meaning:
-                    raise _conflict(
-                        place, folder.path, f"{what} is {first} in one, {meaning} in the other"
-                    )
-            trial = "{explainer} on {model}, d = {dims}, seed {seed}".format_map(record)
-            options = sorted(record["options"].items())
-            identity = str([trial, record["scores_allowed"], _task(record), options])
-            other, place = kept.setdefault(identity, (record, folder.path))
-            if other["status"] == "failed":
-                kept[identity] = record, folder.path
-            elif record["status"] != "failed" and not _agree(record, other):
-                raise _conflict(place, folder.path, f"they have different results for {trial}")
-    return [record for record, _ in kept.values()]
+        for record in folder.records():
+            _add_meanings(meanings, record, folder.path)
+            _add_trial(trials, record, folder.path)
+    return [sighting.value for sighting in trials.values()]
 
 
-def store(records: Sequence[Record], out: Path) -> Folder:
-    folder, keys = Folder.open_or_start(out, Benchmark.kind), [each["key"] for each in records]
+def store(records: Sequence[TrialRecord], out: Path) -> Folder[TrialRecord]:
+    folder: Folder[TrialRecord] = Folder.open_or_start(out, Benchmark.kind)
+    keys = [record.key for record in records]
     folder.claim(Benchmark.kind, "merge", keys, Benchmark.outputs)
-    folder.update(format=FORMAT, name=out.resolve().name, complete=None)
-    with appending(folder.journal) as append:
+    folder.start(out.resolve().name, keys)
+    with folder.appending() as append:
         for record in records:
-            if folder.stored.get(record["key"]) != record:
+            if folder.stored.get(record.key) != record:
                 append(record)
-                folder.stored[record["key"]] = record
-    folder.update(planned=keys)
     return folder
 
 
-def _task(record: Record) -> str:
-    return str(record.get("task", "clusters"))
+def _add_meanings(seen: dict[str, _Sighting], record: TrialRecord, folder: Path) -> None:
+    for what, meaning in _meanings(record).items():
+        first = seen.setdefault(what, _Sighting(meaning, folder))
+        if first.value != meaning:
+            how = f"{what} is {first.value} in one, {meaning} in the other"
+            raise _conflict(first.folder, folder, how)
 
 
-def _meanings(record: Record) -> dict[str, Any]:
+def _add_trial(seen: dict[str, _Sighting], record: TrialRecord, folder: Path) -> None:
+    trial = f"{record.explainer} on {record.model}, d = {record.dims}, seed {record.seed}"
+    identity = str([trial, record.scores_allowed, record.task, sorted(record.options.items())])
+    first = seen.get(identity)
+    if first is None or first.value.status == FAILED:
+        seen[identity] = _Sighting(record, folder)
+    elif record.status != FAILED and not record.repeats(first.value):
+        raise _conflict(first.folder, folder, f"they have different results for {trial}")
+
+
+def _meanings(record: TrialRecord) -> dict[str, Any]:
     """What each name in the record stands for."""
-    model = record["model"]
-    meanings = {
-        "top_k": record["top_k"],
-        f"the explainer {record['explainer']}": record["use"],
-        f"the model {model}": (record["model_use"], record.get("inputs", "")),
-        **{f"the metric {name}": each for name, each in record.get("own_metrics", {}).items()},
+    meanings: dict[str, Any] = {
+        "top_k": record.top_k,
+        f"the explainer {record.explainer}": record.use,
+        f"the model {record.model}": (record.model_use, record.inputs),
     }
-    instance = f"{model} at d = {record['dims']}, seed {record['seed']}"
-    for distance in record.get("truth", {}).get("distances", [])[:1]:
-        meanings[f"the best cluster's distance for {instance}"] = f"{distance:.6g}"
-    if record.get("optimum"):
-        meanings[f"the optimum of {instance} ({_task(record)})"] = f"{record['optimum']:.4g}"
+    for name, metric in record.own_metrics.items():
+        meanings[f"the metric {name}"] = metric.model_dump()
+    instance = f"{record.model} at d = {record.dims}, seed {record.seed}"
+    if record.truth and record.truth.distances:
+        meanings[f"the best cluster's distance for {instance}"] = f"{record.truth.distances[0]:.6g}"
+    if record.optimum:
+        meanings[f"the optimum of {instance} ({record.task})"] = f"{record.optimum:.4g}"
     return meanings
-
-
-def _agree(one: Record, other: Record) -> bool:
-    """On what both have: one may have further metrics, or be of an earlier format."""
-    shared = one.get("metrics", {}).keys() & other.get("metrics", {}).keys()
-    first, second = (
-        {name: each[name] for name in one.keys() & other.keys() - {"answer"}}
-        | {"metrics": {name: each["metrics"][name] for name in shared}}
-        for each in (one, other)
-    )
-    return outcome(first) == outcome(second)
 
 
 def _conflict(one: Path, other: Path, how: str) -> UserError:

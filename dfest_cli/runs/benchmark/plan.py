@@ -1,81 +1,98 @@
 """The trials of a config, as a plan for the runner."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby, product
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from dfest_cli.records.trial import TrialRecord
 from dfest_cli.runs.benchmark.components import Component, library_versions
-from dfest_cli.runs.benchmark.config import Config
-from dfest_cli.runs.benchmark.trial import Instance, Trial, failed, load, run_trials
+from dfest_cli.runs.benchmark.config import Config, Family
+from dfest_cli.runs.benchmark.instance import Instance
+from dfest_cli.runs.benchmark.trial import Trial, failed, load, run_trials
 from dfest_cli.runs.keys import keys_for
-from dfest_cli.runs.runner import Plan
-from dfest_cli.runs.storage.journal import Record
-from dfest_cli.runs.workers import Job, Workers
+from dfest_cli.runs.plan import Plan, Stale
+from dfest_cli.runs.workers import Workers
+from dfest_cli.runs.workers.task import Task
+from dfest_cli.statuses import FAILED
 
 
-class Benchmark(Plan):
-    """Trials on the same instance are next to each other."""
-
-    kind, unit = "benchmark", "trial"
-    outputs = ["trials.csv", "loss.csv", "timing.csv", "comparisons.csv"]
-    outputs += ["tables.md", "tables.tex", "report.html"]
+class Benchmark(Plan[TrialRecord]):
+    kind = "benchmark"
+    unit = "trial"
+    outputs = [
+        "trials.csv",
+        "loss.csv",
+        "timing.csv",
+        "comparisons.csv",
+        "tables.md",
+        "tables.tex",
+        "report.html",
+    ]
 
     def __init__(self, config: Config, path: Path | None) -> None:
-        self.name, self.origin = (path.stem, path) if path else ("sweep", "sweep")
-        self.trials: dict[str, Trial] = {}
-        own_metrics = list(map(_identity, config.metrics))
-        runs = list(product(config.tracks, config.explainers))
-        for family, all_dims, task, inputs in config.models:
-            cases = list(product(all_dims, config.seeds))
-            shared = [config.top_k, task, inputs, _identity(family), own_metrics]
-            keys = [keys_for([*shared, track, _identity(each)], cases) for track, each in runs]
-            for (dims, seed), *case_keys in zip(cases, *keys, strict=True):
-                instance = Instance(family, dims, seed, config.top_k, task, inputs)
-                for key, (track, explainer) in zip(case_keys, runs, strict=True):
-                    self.trials[key] = Trial(key, instance, explainer, track, config.metrics)
+        self.name = path.stem if path else "sweep"
+        self.origin = path or "sweep"
+        self.trials = {
+            trial.key: trial for family in config.models for trial in _trials_on(family, config)
+        }
         self.asked = list(self.trials)
-        components = [*config.explainers, *(each.component for each in config.models)]
-        components += config.metrics
-        self._plug_ins = {each.reference: each.use for each in components if _is_own(each)}
+
+        families = [family.component for family in config.models]
+        components = [*config.explainers, *families, *config.metrics]
+        self._plug_ins = list(dict.fromkeys(each.source for each in components if each.source))
         self.has_own_code = bool(self._plug_ins)
 
-    def work(self, keys: Sequence[str], workers: Workers) -> Iterator[Record]:
+    def work(self, keys: Sequence[str], workers: Workers) -> Iterator[TrialRecord]:
         trials = [self.trials[key] for key in keys]
-        # Trials on one model share its truth, which may cost far more than they do.
-        groups = [list(group) for _, group in groupby(trials, attrgetter("instance"))]
+        # Trials on one instance share its truth, which may cost far more than they do.
+        groups = [list(group) for _, group in groupby(trials, lambda trial: trial.instance)]
         needed = {each.reference: each for trial in trials for each in trial.components}
-        job = Job(run_trials, failed, partial(load, list(needed.values())))
-        how = {"workers": "dask" if workers.scheduler else workers.jobs, "threads": 1}
-        return (record | how for record in workers.run(job, groups))
+        task = Task(run_trials, failed, partial(load, list(needed.values())))
+        for record in workers.run(task, groups):
+            yield record.model_copy(
+                update={"workers": "dask" if workers.scheduler else workers.jobs}
+            )
 
-    def outdated(
-        self, stored: Mapping[str, Record], workers: Workers
-    ) -> Iterator[tuple[Iterable[str], str]]:
+    def review(
+        self, finished: Mapping[str, TrialRecord], to_redo: Collection[str], workers: Workers
+    ) -> list[Stale]:
         """A plug-in may read what no fingerprint sees, so one of its trials is run again."""
-        for reference, name in self._plug_ins.items():
-            users = [self.trials[key] for key in stored]
-            keys = [t.key for t in users if reference in (c.reference for c in t.components)]
+        stale = []
+        for name in self._plug_ins:
+            keys = [key for key in finished if self._uses(key, name)]
             if not keys:
                 continue
             # The trial that asked the most has the most room to differ.
-            key = max(keys, key=lambda key: stored[key].get("queries", -1))
-            if any(outcome(again) != outcome(stored[key]) for again in self.work([key], workers)):
-                yield keys, f"{name} no longer repeats a stored trial, so none of its are reused."
+            stored = max((finished[key] for key in keys), key=lambda record: record.queries or 0)
+            (again,) = self.work([stored.key], workers)
+            if again.status == FAILED:
+                raise self.outage(name, again.reason)
+            is_reused = any(key not in to_redo for key in keys)
+            if is_reused and not (again.repeats(stored) and again.answer == stored.answer):
+                why = f"{name} no longer repeats a stored trial, so none of its are reused."
+                stale.append(Stale(keys, why))
+        return stale
+
+    def _uses(self, key: str, source: str) -> bool:
+        return any(component.source == source for component in self.trials[key].components)
 
 
-def outcome(record: Record) -> list[Any]:
-    """All that a seeded trial repeats. The solver's time limit may decide the optimum."""
-    metrics = {
-        name: value for name, value in record.get("metrics", {}).items() if name != "nearness"
-    }
-    return [metrics, *map(record.get, ("status", "answer", "truth", "distance", "queries"))]
-
-
-def _is_own(component: Component) -> bool:
-    return bool(component.fingerprint or (component.use == "table" and component.options["model"]))
+def _trials_on(family: Family, config: Config) -> Iterator[Trial]:
+    """Those on one instance come next to each other."""
+    sizes_and_seeds = list(product(family.dims, config.seeds))
+    entries = list(product(config.tracks, config.explainers))
+    own_metrics = [_identity(metric) for metric in config.metrics]
+    shared = [config.top_k, family.task, family.inputs, _identity(family.component), own_metrics]
+    keys_by_entry = [
+        keys_for([*shared, track, _identity(explainer)], sizes_and_seeds)
+        for track, explainer in entries
+    ]
+    for place, (dims, seed) in enumerate(sizes_and_seeds):
+        instance = Instance(family.component, dims, seed, config.top_k, family.task, family.inputs)
+        for keys, (track, explainer) in zip(keys_by_entry, entries, strict=True):
+            yield Trial(keys[place], instance, explainer, track, config.metrics)
 
 
 def _identity(component: Component) -> list[Any]:

@@ -1,1 +1,1 @@
-"""An analyst's own rows as cases: from a model and a table to their results."""
+"""An analyst's own rows as cases: from a model and a table to their records."""

@@ -1,88 +1,91 @@
-"""Explains rows side by side, so that they share each call to the model."""
+"""Rows that are explained side by side, so that they share each call to the model."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from math import ceil
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from dfest_cli.config.explain import ExplainSettings
-from dfest_cli.config.names import position_of
-from dfest_cli.config.source import Source
-from dfest_cli.models.model import Model
-from dfest_cli.problems.subject import Subject, as_frames, prepare
-from dfest_cli.results import RowResult
-from dfest_cli.runs.rows.row import Row, explain_rows
-from dfest_cli.runs.workers import Job, Workers
+from dfest_cli.problems.subject import Subject
+from dfest_cli.results.building import result_of
+from dfest_cli.results.row import RowResult
+from dfest_cli.runs.workers import Workers
+from dfest_cli.runs.workers.task import Item, Result, Task
+from dfest_cli.stages.case import Case, EarlierFlips
+from dfest_cli.stages.pipeline import run_stages
 from dfest_cli.statuses import FAILED
-from dfest_cli.tables.frames import is_named
 
-Result = TypeVar("Result")
-Item = TypeVar("Item")
-MOST_SHARING, MOST_SHARED_CELLS = 128, 8192  # rows in a group, and their coordinates in all
-MOST_PROVED = 8  # as each may take a minute
+# A group is large enough to share calls, and small enough for progress and memory.
+MOST_ROWS = 128
+MOST_COORDINATES = 8192
+MOST_PROVED_ROWS = 8  # The solver may take a minute for each.
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Rows with their positions and IDs, and all that a worker needs."""
+    """All that a worker needs. A `row` in its methods is a number among the subject's rows.
+
+    Attributes:
+        positions: where each row is in the user's table.
+        gives_arrays: whether results hold their rows as arrays, as they were given.
+        earlier: a baseline's results, by position.
+    """
 
     subject: Subject
-    positions: list[int]
-    ids: list[Any]
-    gives_arrays: bool  # as points, where the rows came as an array
-    earlier: Mapping[int, RowResult] = field(default_factory=dict)  # a baseline's, by position
+    positions: Sequence[int]
+    ids: Sequence[Any]
+    gives_arrays: bool = False
+    earlier: Mapping[int, RowResult] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        rows: Any,
-        data: Any,
-        settings: ExplainSettings,
-        source: Source,
-        positions: Sequence[int] | None = None,
-        terms: Mapping[str, Any] | None = None,
-    ) -> Self:
-        subject = prepare(model, rows, data, settings, source, terms)
-        if settings.exact:
-            subject.caller.inside(subject.schema.rows[:1])  # refuses a model before any work
-        frame = as_frames(model, rows, data, source)[0]
-        id_at = position_of(settings.id_column, frame.columns)
-        ids: list[Any] = [None] * len(frame) if id_at is None else frame.iloc[:, id_at].tolist()
-        if (
-            id_at is None
-            and positions is None
-            and not frame.index.equals(pd.RangeIndex(len(frame)))
-        ):
-            ids = frame.index.tolist()
-        return cls(subject, list(positions or range(len(frame))), ids, not is_named(rows))
+    def __post_init__(self) -> None:
+        if self.subject.settings.exact:
+            # A model that the solver cannot read is refused before any work.
+            self.subject.model.read_inside()
 
-    def run(
+    def results(self, rows: Sequence[int], workers: Workers) -> Iterator[RowResult]:
+        """A result for every row, whatever the model does, in the order in which they finish."""
+        return self.on_workers(workers, self._explain, rows, self._lost)
+
+    def on_workers(
         self,
         workers: Workers,
         do: Callable[[Sequence[Item]], Iterable[Result]],
         items: Sequence[Item],
         lost: Callable[[Item, str], Result],
     ) -> Iterator[Result]:
-        """In groups large enough to share calls, and small enough for progress and memory."""
-        fitting = MOST_SHARED_CELLS // self.subject.schema.width
-        fitting = min(fitting, MOST_PROVED) if self.subject.settings.exact else fitting
-        size = max(1, min(MOST_SHARING, fitting, -(-len(items) // workers.jobs)))
-        groups = [items[start : start + size] for start in range(0, len(items), size)]
-        return workers.run(Job(do, lost, self.subject.caller.model.load), groups)
-
-    def explain(self, rows: Sequence[int]) -> list[RowResult]:
-        """A result for every row, whatever the model does."""
-        return explain_rows(
-            [
-                Row(self.subject, row, self._blank(row), self.earlier.get(self.positions[row]))
-                for row in rows
-            ]
+        """Does some work for each of its rows, in groups."""
+        size = min(
+            MOST_PROVED_ROWS if self.subject.settings.exact else MOST_ROWS,
+            MOST_COORDINATES // self.subject.schema.width,
+            ceil(len(items) / workers.jobs),
         )
+        size = max(1, size)
+        groups = [items[start : start + size] for start in range(0, len(items), size)]
+        return workers.run(Task(do, lost, self.subject.model.load), groups)
 
-    def lost(self, row: int, reason: str) -> RowResult:
-        return replace(self._blank(row), reason=reason)
+    def _explain(self, rows: Sequence[int]) -> list[RowResult]:
+        cases = [self._case(row) for row in rows]
+        run_stages(cases)
+        return [
+            result_of(case, self._blank(row), self.subject.schema, row)
+            for row, case in zip(rows, cases, strict=True)
+        ]
+
+    def _case(self, row: int) -> Case:
+        case = self.subject.case(row)
+        earlier = self.earlier.get(self.positions[row])
+        if earlier and earlier.nearest:
+            flips = [*earlier.simplest, earlier.nearest]
+            points = [self.subject.schema.point_after(row, flip.changes) for flip in flips]
+            # A flip to a value that this model does not know stands as the row itself: no flip.
+            known = [case.space.row if point is None else point for point in points]
+            case.earlier = EarlierFlips(np.array(known), flips[0].label)
+        return case
+
+    def _lost(self, row: int, reason: str) -> RowResult:
+        return replace(self._blank(row), status=FAILED, reason=reason)
 
     def _blank(self, row: int) -> RowResult:
         schema = self.subject.schema
@@ -90,4 +93,4 @@ class Batch:
         origin: Any = pd.Series(schema.cells(row), schema.rows.columns, dtype)
         if self.gives_arrays:
             origin = origin.infer_objects().to_numpy(copy=True)
-        return RowResult(self.positions[row], FAILED, 0, origin, id=self.ids[row])
+        return RowResult(row=self.positions[row], origin=origin, id=self.ids[row])

@@ -2,40 +2,51 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core import Oracle
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.calls import ModelFailed
 from dfest_cli.errors import describe
 from dfest_cli.explainers import lime
-from dfest_cli.runs.rows.batch import Batch
+from dfest_cli.problems.subject import Subject
+from dfest_cli.stages.label import label
 
 
-def lime_weights(batch: Batch, rows: Sequence[int]) -> Iterator[tuple[int, list[float] | str]]:
-    """For each row a weight a feature, positive where a rise leads toward a flip; or a fault."""
+class Panel(NamedTuple):
+    """A weight for each stored column, positive where a rise leads toward a flip; or a fault."""
+
+    row: int
+    weights: list[float] | None
+    fault: str = ""
+
+    @classmethod
+    def failed(cls, row: int, fault: str) -> "Panel":
+        return cls(row, None, fault)
+
+
+def lime_panels(subject: Subject, rows: Sequence[int]) -> Iterator[Panel]:
     for row in rows:
         try:
-            yield row, _weights(batch, row).tolist()
-        except Exception as error:  # the row's own result stands without the comparison
-            yield row, describe(error)
+            yield Panel(row, _weights(subject, row))
+        except Exception as error:
+            # The row's own result stands without the comparison.
+            yield Panel.failed(row, describe(error))
 
 
-def _weights(batch: Batch, row: int) -> Floats:
+def _weights(subject: Subject, row: int) -> list[float]:
     """LIME's samples keep the row's constraints, as all queries do."""
-    subject = batch.subject
-    problem = subject.problem(row)[0]
-    space, d = problem.space, problem.n_features
-    goal = subject.caller.goal.around(subject.output(space.row[None]))
+    case = subject.case(row)
+    label([case])
+    if not case.is_open:
+        raise ModelFailed(case.facts.reason)
+    oracle = case.oracle.lend("lime", on_top=True)
+    problem = replace(case.problem, oracle=oracle, max_radius=np.sqrt(case.problem.n_features))
+    importance = lime.explain(problem, np.random.default_rng(0)).importance()
 
-    def scores(points: Floats) -> Floats:
-        return goal.score(subject.scores(points))
-
-    given = scores if subject.has_scores else None
-    oracle = Oracle(subject.output, d, scores=given, space=space, goal=goal)
-    problem = replace(problem, oracle=oracle, max_radius=np.sqrt(d))
-    found = lime.explain(problem, np.random.default_rng(0)).importance()
-    weights = np.zeros(subject.schema.rows.shape[1])
-    numbers = [subject.schema.features[at].columns[0] for at in space.free[: space.n_numbers]]
-    weights[numbers] = found[: space.n_numbers]
-    return weights
+    schema, space = subject.schema, case.space
+    weights = np.zeros(schema.rows.shape[1])
+    for coordinate in range(space.n_numbers):
+        column = schema.features[space.free[coordinate]].columns[0]
+        weights[column] = importance[coordinate]
+    return list(weights[schema.kept_columns].tolist())

@@ -1,191 +1,117 @@
 """An analyst's rows, as a plan for the runner. Rows explained earlier stay in the folder."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from dfest_cli.config.job import load_job
-from dfest_cli.config.source import flat
 from dfest_cli.errors import UserError
-from dfest_cli.features.feature import Feature
-from dfest_cli.outcome import Outcome
-from dfest_cli.runs.keys import keys_for
-from dfest_cli.runs.rows.baseline import CHOICE, TERMS
-from dfest_cli.runs.rows.batch import Batch
-from dfest_cli.runs.rows.inputs import Inputs
-from dfest_cli.runs.rows.lime_importance import lime_weights
-from dfest_cli.runs.rows.recheck import differences
-from dfest_cli.runs.runner import Plan
+from dfest_cli.features.segmentation import Segmentation
+from dfest_cli.records.row import RowRecord, TypedCells
+from dfest_cli.runs.plan import Plan, Stale
+from dfest_cli.runs.rows import notes, review
+from dfest_cli.runs.rows.catalogue import Catalogue
+from dfest_cli.runs.rows.job_files import JobFiles
 from dfest_cli.runs.storage.folder import Folder
-from dfest_cli.runs.storage.journal import Record
-from dfest_cli.runs.storage.provenance import digest, versions
 from dfest_cli.runs.workers import Workers
 
-LIBRARIES = ("pandas", "scikit-learn")
-MOST_DRAWN = 100
 
-
-class Rows(Plan):
-    kind, unit, outputs = (
-        "explain",
-        "row",
-        ["rows.csv", "points.csv", "segments.csv", "report.html"],
-    )
+class Rows(Plan[RowRecord]):
+    kind = "explain"
+    unit = "row"
+    outputs = ["rows.csv", "points.csv", "segments.csv", "report.html"]
 
     def __init__(
         self, path: Path | None, flags: Mapping[str, Any], trusted: tuple[str, ...]
     ) -> None:
-        self._inputs = inputs = Inputs(*load_job(path, flags), trusted)
-        job = inputs.job
-        self.name = path.stem if path else Path(inputs.model.given.place.partition(".py:")[0]).stem
+        files = JobFiles(*load_job(path, flags), trusted)
+        job = files.job
+        self._files = files
+        self._catalogue = Catalogue(files)
+        self._segmentations: dict[str, Segmentation] = {}
+
+        model_file = files.model.given.place.partition(".py:")[0]
+        self.name = (path or Path(model_file)).stem
         self.origin = path or f"{job.model} on {job.data or 'one row'}"
-        self._places: dict[str, tuple[Batch, int]] = {}
-        self._typed: dict[str, Any] = {}  # by key, the cells of rows given by hand
-        self._by: dict[str, Any] = {}
-        self.read_only = inputs.baseline.path if inputs.baseline else None
+        self.read_only = files.baseline.path if files.baseline else None
         if job.row is None:
-            self.asked = self._add(inputs.table_rows(chosen := inputs.chosen()))
-            self._by = inputs.segmentations(chosen)
+            positions = files.chosen_positions()
+            self.asked = self._catalogue.add_table_rows(positions)
+            self._segmentations = files.segmentations(positions)
         else:
-            self.asked = self._add_typed(job.row, inputs.n_rows)
+            self.asked = [self._catalogue.add_typed_row(job.row, files.n_rows)]
 
-    def covered(self, folder: Folder) -> list[str]:
+    def covered(self, folder: Folder[RowRecord]) -> list[str]:
         """With the rows asked for, every stored one of the same model, data and settings."""
-        inputs = self._inputs
-        others = {key: each for key, each in folder.stored.items() if key not in self._places}
-        typed = {key: each for key, each in others.items() if "typed" in each}
-        rows = {each["row"] for key, each in others.items() if key not in typed}
-        if positions := sorted(row for row in rows if row < inputs.n_rows):
-            self._add(inputs.table_rows(positions))
-        for record in typed.values():
-            with suppress(UserError):  # it was typed for another model or table
-                self._add_typed(record["typed"], record["row"])
-        columns = list(self._places[self.asked[0]][0].subject.schema.rows.columns)
-        kept = {
-            key: each["row"]
-            for key, each in others.items()
-            if key in self._places
-            and list(self._places[key][0].subject.schema.rows.columns) == columns
-        }
-        if inputs.job.row is not None and self.asked[0] not in folder.stored:
-            # Rows given by hand are numbered on from the table's last.
-            same = [row for key, row in kept.items() if self._typed.get(key) == inputs.job.row]
-            number = same[0] if same else max([inputs.n_rows - 1, *kept.values()]) + 1
-            self.asked = self._add_typed(inputs.job.row, number)
-        if not kept.keys() - set(self.asked):
+        earlier = self._stored_rows_that_still_apply(folder)
+        typed = self._files.job.row
+        if typed is not None and self.asked[0] not in folder.stored:
+            self._renumber_typed_row(typed, earlier)
+        if set(earlier) <= set(self.asked):
             return self.asked
-        return sorted({*self.asked, *kept}, key=self._position)
+        return sorted({*self.asked, *earlier}, key=lambda key: self._catalogue[key].position)
 
-    def outdated(
-        self, stored: Mapping[str, Record], workers: Workers
-    ) -> Iterator[tuple[Iterable[str], str]]:
-        found: list[str] = []
-        for batch, rows in self._by_batch(stored).items():
-            items = [(row, stored[key]) for row, key in rows.items()]
-            found += batch.run(workers, partial(differences, batch), items, _lost_check)
-        if difference := min(filter(None, found), default=None):
-            yield stored, f"The model has changed: {difference}. No stored row is reused."
+    def why_not_to_reuse(self, folder: Folder[RowRecord]) -> str | None:
+        """A gate rests on such a run, and no check could see all that the code has loaded."""
+        has_finished = all(key in folder.stored for key in self.asked)
+        if self._files.baseline and self._files.model.given.is_code and has_finished:
+            return "Under --baseline, a finished run on a function is not reused. Every row runs."
+        return None
 
-    def work(self, keys: Sequence[str], workers: Workers) -> Iterator[Record]:
-        key_of = {self._position(key): key for key in keys}
-        for batch, rows in self._by_batch(keys).items():
-            for result in batch.run(workers, batch.explain, list(rows), batch.lost):
-                key = key_of[result.row]
-                typed = {"typed": self._typed[key]} if key in self._typed else {}
-                yield {"key": key, **result.to_record(), **typed}
-
-    def notes(self, folder: Folder, redone: Sequence[str], workers: Workers) -> dict[str, Any]:
-        """`lime` has the rows to draw, earlier ones included, with LIME's weights for each."""
-        planned = {key for key in folder.manifest["planned"] if folder.stored[key]["interactions"]}
-        earlier = folder.manifest.get("drawn", {})
-        wanted = [key for key in self.asked if key in planned][: self._inputs.job.figures]
-        drawn = [key for key in dict.fromkeys([*wanted, *earlier]) if key in planned][:MOST_DRAWN]
-        weights = {key: earlier[key] for key in earlier.keys() - set(redone) if earlier[key]}
-        for batch, rows in self._by_batch(key for key in drawn if key not in weights).items():
-            panels = batch.run(workers, partial(lime_weights, batch), list(rows), _lost_panel)
-            for row, found in panels:
-                if isinstance(found, str):
-                    workers.remark(f"Row {batch.positions[row]} has no LIME panel: {found}")
-                else:
-                    weights[rows[row]] = found
-        kept = {key: weights.get(key) for key in drawn}
-        lime = {str(self._position(key)): each for key, each in kept.items()}
-        features = self._places[self.asked[0]][0].subject.schema.features
-        return {
-            "drawn": kept,
-            "lime": lime,
-            "versions": versions(*LIBRARIES),
-            "features": [{"name": flat(f.name), **f.described()} for f in features],
-            "audit": self._audit(features),
-            "reading": self._inputs.remarks,
-            "is_regression": bool(self._places[self.asked[0]][0].subject.caller.goal.between),
-        }
-
-    def _audit(self, features: Sequence[Feature]) -> dict[str, Any]:
-        """The selection, and the terms on which another model can be compared."""
-        inputs, job = self._inputs, self._inputs.job
-        model = f"{job.model} (SHA-256 {inputs.model.given.fingerprint[:16]})"
-        sources = {"model": model, "data": job.data and f"{job.data} ({inputs.n_rows:,} rows)"}
-        return {
-            "keys": self.asked,
-            "rows": list(map(self._position, self.asked)),
-            "choice": job.model_dump(mode="json", include=set(CHOICE)),
-            "settings": job.model_dump(mode="json", include=set(TERMS)),
-            "terms": {flat(each.name): each.terms() for each in features},
-            "sources": {
-                name: text for name, text in (sources | {"baseline": job.baseline}).items() if text
-            },
-            "by": self._by,
-            "within": job.within,
-            "baseline": [Outcome.of(each) for each in inputs.baseline.results.values()]
-            if inputs.baseline
-            else [],
-        }
-
-    def _add(self, batch: Batch) -> list[str]:
-        """A key changes with the row, the model, the settings, or what was taken from the data."""
-        subject = batch.subject
-        settings = [
-            versions(*LIBRARIES),
-            self._inputs.model.given.fingerprint,
-            [astuple(feature) for feature in subject.schema.features],
-            hashlib.sha256(subject.background.tobytes()).hexdigest(),
-            subject.settings.model_dump(include=set(TERMS)),
+    def review(
+        self, finished: Mapping[str, RowRecord], to_redo: Collection[str], workers: Workers
+    ) -> list[Stale]:
+        try:
+            difference = review.first_difference(
+                self._catalogue, self.asked, finished, to_redo, workers
+            )
+        except review.NoAnswer as silence:
+            raise self.outage("The model", str(silence)) from None
+        if difference is None:
+            return []
+        return [
+            Stale(list(finished), f"The model has changed: {difference}. No stored row is reused.")
         ]
-        cells = pd.util.hash_pandas_object(subject.schema.rows.astype(str), index=False).tolist()
-        if baseline := self._inputs.baseline:
-            settings.append(digest(baseline.records))
-        keys = keys_for(settings, zip(batch.positions, batch.ids, cells, strict=True))
-        for row, key in enumerate(keys):
-            self._places.setdefault(key, (batch, row))
-        return keys
 
-    def _add_typed(self, cells: Mapping[str, str | None], position: int) -> list[str]:
-        keys = self._add(self._inputs.typed_row(cells, position))
-        self._typed[keys[0]] = cells
-        return keys
+    def work(self, keys: Sequence[str], workers: Workers) -> Iterator[RowRecord]:
+        for batch, key_of_row in self._catalogue.by_batch(keys).items():
+            key_at = {batch.positions[row]: key for row, key in key_of_row.items()}
+            columns = batch.subject.schema.kept_columns
+            for result in batch.results(list(key_of_row), workers):
+                key = key_at[result.row]
+                yield RowRecord.of(key, result, columns, self._catalogue[key].typed)
 
-    def _position(self, key: str) -> int:
-        batch, row = self._places[key]
-        return batch.positions[row]
+    def add_notes(
+        self, folder: Folder[RowRecord], redone: Collection[str], workers: Workers
+    ) -> None:
+        files, catalogue = self._files, self._catalogue
+        notes.add_figures(folder, catalogue, self.asked, files.job.figures, redone, workers)
+        notes.add_selection(folder.manifest, files, catalogue, self.asked, self._segmentations)
 
-    def _by_batch(self, keys: Iterable[str]) -> dict[Batch, dict[int, str]]:
-        found: dict[Batch, dict[int, str]] = {}
-        for key in keys:
-            batch, row = self._places[key]
-            found.setdefault(batch, {})[row] = key
-        return found
+    def _stored_rows_that_still_apply(self, folder: Folder[RowRecord]) -> list[str]:
+        """Each stored row is keyed as it would be today, and applies if that is its stored key."""
+        catalogue = self._catalogue
+        first_asked = catalogue[self.asked[0]]
+        others = [record for key, record in folder.stored.items() if key not in catalogue]
 
+        positions = {record.result.row for record in others if record.typed is None}
+        if in_table := sorted(position for position in positions if position < self._files.n_rows):
+            catalogue.add_table_rows(in_table)
+        for record in others:
+            if record.typed is not None:
+                # It may have been typed for another model or table.
+                with suppress(UserError):
+                    catalogue.add_stored_typed_row(record.typed, record.result.row, first_asked)
 
-def _lost_check(item: tuple[int, Record], reason: str) -> str:
-    return f"on row {item[1]['row']}, {reason}"
+        columns = first_asked.schema.rows.columns
+        keys = [record.key for record in others if record.key in catalogue]
+        return [key for key in keys if catalogue[key].schema.rows.columns.equals(columns)]
 
-
-def _lost_panel(row: int, reason: str) -> tuple[int, list[float] | str]:
-    return row, reason
+    def _renumber_typed_row(self, cells: TypedCells, earlier: list[str]) -> None:
+        """Rows given by hand are numbered on from the table's last, and then keep their number."""
+        entries = [self._catalogue[key] for key in earlier]
+        typed = self._catalogue[self.asked[0]].typed
+        same = [entry.position for entry in entries if entry.typed == typed]
+        last = max([self._files.n_rows - 1, *(entry.position for entry in entries)])
+        self.asked = [self._catalogue.add_typed_row(cells, same[0] if same else last + 1)]

@@ -1,54 +1,69 @@
 """Records as lines of JSON, only ever appended. A line is whole or it does not count."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from dfest_cli.errors import UserError
+from dfest_cli.records import formats
+from dfest_cli.records.manifest import RunKind
+from dfest_cli.records.row import RowRecord
+from dfest_cli.records.trial import TrialRecord
 
-FORMAT = 2  # it adds to format 1, except that `synergy` is another measure
-Record = dict[str, Any]
-
-
-def check_format(record: Record, path: Path) -> None:
-    if record["format"] not in range(1, FORMAT + 1):
-        raise UserError(
-            f"{path} has format {record['format']}, and this dfest reads up to {FORMAT}. "
-            "Upgrade dfest."
-        )
+Record = TypeVar("Record", RowRecord, TrialRecord)
 
 
-def read_journal(path: Path, void: Mapping[str, int]) -> dict[str, Record]:
-    """The last record under each key. `void` gives, for some keys, the first line that counts."""
-    records: dict[str, Record] = {}
-    if not path.exists():
+@dataclass(frozen=True)
+class Journal(Generic[Record]):
+    path: Path
+    kind: RunKind
+
+    def read(self, void: Mapping[str, int]) -> dict[str, Record]:
+        """The last record under each key. For some, `void` gives the first line that counts."""
+        records: dict[str, Record] = {}
+        for number, line in enumerate(self._lines()):
+            record = self._parsed(line)
+            if record is not None and number >= void.get(record.key, 0):
+                records[record.key] = record
         return records
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines):
-            try:
-                record = json.loads(line)
-                key, _ = record["key"], record["format"]
-            except (ValueError, KeyError, TypeError):
-                continue  # torn by a kill or a full disk, so its work is done again
-            check_format(record, path)
-            if number >= void.get(key, 0):
-                records[key] = record
-    return records
 
+    def count_lines(self) -> int:
+        return sum(1 for _ in self._lines())
 
-@contextmanager
-def appending(path: Path) -> Iterator[Callable[[Record], None]]:
-    with path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, 2)
-            if file.read(1) != b"\n":
-                file.write(b"\n")
+    @contextmanager
+    def appending(self) -> Iterator[Callable[[Record], None]]:
+        with self.path.open("a+b") as file:
+            # A torn last line is ended first, so that it does not spoil the next one too.
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    file.write(b"\n")
 
-        def append(record: Record) -> None:
-            line = json.dumps({"format": FORMAT, **record}, separators=(",", ":"), allow_nan=False)
-            file.write(f"{line}\n".encode())
-            file.flush()
+            def append(record: Record) -> None:
+                fields = {"format": formats.FORMAT, **record.to_json()}
+                line = json.dumps(fields, separators=(",", ":"), allow_nan=False)
+                file.write(f"{line}\n".encode())
+                file.flush()
 
-        yield append
+            yield append
+
+    def _lines(self) -> Iterator[bytes]:
+        if self.path.exists():
+            with self.path.open("rb") as lines:
+                yield from lines
+
+    def _parsed(self, line: bytes) -> Any:
+        """None for a line that a kill or a full disk has torn. Its work is then done again."""
+        try:
+            stored = json.loads(line)
+            if self.kind == "explain":
+                return RowRecord.from_json(formats.current_row(stored, self.path))
+            return TrialRecord.from_json(formats.current_trial(stored, self.path))
+        except UserError:
+            raise
+        except (ValueError, KeyError, TypeError):
+            return None

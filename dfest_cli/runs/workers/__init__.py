@@ -1,29 +1,23 @@
-"""Runs a job's items here, in other processes, or on a Dask cluster, with the same results."""
+"""Does a task's items here, in other processes, or on a Dask cluster, with the same results."""
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from dfest_cli.errors import UserError
+from dfest_cli.runs.workers.task import Event, Item, Result, Task
 
 if TYPE_CHECKING:
     from dfest_cli.runs.workers.cluster import Cluster
     from dfest_cli.runs.workers.pool import Pool
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
-
-@dataclass(frozen=True)
-class Job(Generic[Item, Result]):
-    do: Callable[[Sequence[Item]], Iterable[Result]]  # a result for each, or a UserError
-    lost: Callable[[Item, str], Result]  # that of an item that crashed or ran out of time
-    load: Callable[[], object]  # imports and files, which no timeout counts
+def _say_nothing(text: str) -> None:
+    pass
 
 
 @dataclass
@@ -33,12 +27,13 @@ class Workers:
     jobs: int = 1
     timeout: float | None = None
     scheduler: str | None = None
-    remark: Callable[[str], None] = lambda text: None
+    remark: Callable[[str], None] = _say_nothing
 
     def __enter__(self) -> Self:
         self._closing = ExitStack()
         self._closing.enter_context(warnings.catch_warnings())
-        show, shown = warnings.showwarning, set()
+        show = warnings.showwarning
+        shown = set()
 
         def show_once(message: Any, *place: Any, **more: Any) -> None:
             if str(message) not in shown:
@@ -51,29 +46,34 @@ class Workers:
     def __exit__(self, *exception: object) -> None:
         self._closing.close()
 
-    def run(self, job: Job[Item, Result], groups: Sequence[Sequence[Item]]) -> Iterator[Result]:
+    def run(self, task: Task[Item, Result], groups: Sequence[Sequence[Item]]) -> Iterator[Result]:
         """Results as they finish. A group stays on one worker, to share its calls or caches."""
         if not groups:
             return
-        if self.jobs == 1 and not self.timeout and not self.scheduler:
-            job.load()
-            for group in groups:
-                yield from job.do(group)
+        if self.jobs > 1 or self.timeout or self.scheduler:
+            yield from self._run_elsewhere(task, groups)
             return
-        from dfest_cli.runs.workers.process import packed
+        task.load()
+        for group in groups:
+            yield from task.do(group)
 
-        for kind, content in self._elsewhere.run(packed(job), groups):
-            if kind == "result":
+    def _run_elsewhere(
+        self, task: Task[Item, Result], groups: Sequence[Sequence[Item]]
+    ) -> Iterator[Result]:
+        from dfest_cli.runs.workers.packing import packed
+
+        for event, content in self._backend.run(packed(task), groups):
+            if event is Event.RESULT:
                 yield content
-            elif kind == "lost":
-                yield job.lost(*content)
-            elif kind == "warning":
+            elif event is Event.LOST:
+                yield task.lost(*content)
+            elif event is Event.WARNING:
                 warnings.showwarning(*content)
             else:
                 raise UserError(content)
 
     @cached_property
-    def _elsewhere(self) -> "Pool | Cluster":
+    def _backend(self) -> "Pool | Cluster":
         from dfest_cli.runs.workers.cluster import Cluster
         from dfest_cli.runs.workers.pool import Pool
 
@@ -81,6 +81,7 @@ class Workers:
         if self.scheduler:
             backend = Cluster(self.scheduler, self.timeout, self.remark)
         else:
-            backend = Pool(self.jobs, self.timeout, max(1, (os.cpu_count() or 1) // self.jobs))
+            threads_each = max(1, (os.cpu_count() or 1) // self.jobs)
+            backend = Pool(self.jobs, self.timeout, threads_each)
         self._closing.callback(backend.close)
         return backend

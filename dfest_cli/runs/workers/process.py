@@ -1,51 +1,27 @@
-"""One worker process, which can be ended alone, and what it runs.
+"""One worker process, which can be ended alone.
 
-A plain subprocess: joblib's and multiprocessing's pools fall as a whole with one worker, cannot
-end one task, and may not be started from inside another pool.
+It is a plain subprocess. The pools of joblib and multiprocessing fall as a whole with one worker,
+cannot end one task, and may not be started from inside another pool.
 """
 
-import ctypes
 import os
-import pickle
 import signal
 import subprocess
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
-from queue import Empty, SimpleQueue
-from threading import Thread
+from queue import Empty
 from time import monotonic
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
-from dfest_cli.errors import UserError, describe
-from dfest_cli.runs.storage.provenance import code_digest
-from dfest_cli.runs.workers import THREAD_LIMITS, Job
+from dfest_cli.runs.workers import serving
+from dfest_cli.runs.workers.packing import listen, send
+from dfest_cli.runs.workers.task import CRASHED, THREAD_LIMITS, Event, Message, Packed
 
-Message = tuple[str, Any]  # a "result" or a "warning", an item "lost", or the job "refused"
-Packed = tuple[str, bytes]  # the digest of dfest's code, and the job
-CRASHED = "its worker process died, as after a crash in compiled code or running out of memory"
-OTHER_CODE = "A worker has other dfest code than this command. Install the same there, and restart."
-_UNSENDABLE = (
-    "The model cannot be sent to workers ({}). Use one job and no timeout, or define it in a "
-    "module that they can import."
-)
 _DIED = "A worker died before it could start. Run with one job and no timeout to see the cause."
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
-_PR_SET_PDEATHSIG = 1
-
-
-def packed(job: Job[Any, Any]) -> Packed:
-    """With it go the global settings that can change a model's answers."""
-    config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-    try:
-        return code_digest("."), cloudpickle.dumps((job, config, np.geterr(), warnings.filters))
-    except Exception as error:
-        raise UserError(_UNSENDABLE.format(describe(error))) from None
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {serving.__name__} import serve; serve()"
 
 
 class Process:
@@ -55,100 +31,55 @@ class Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=dict.fromkeys(THREAD_LIMITS, str(threads)) | dict(os.environ),
-            start_new_session=True,  # Ctrl-C then reaches only dfest, which ends its workers
+            start_new_session=True,  # Ctrl-C then reaches only dfest, which ends its workers.
         )
-        self._job: Packed | None = None
-        self._messages = _listen(self._child.stdout)
+        self._task: Packed | None = None
+        self._messages = listen(self._child.stdout, at_end=lambda: Message(Event.ENDED))
 
     def attempt(
-        self, job: Packed, group: Sequence[Any], timeout: float | None
+        self, task: Packed, group: Sequence[Any], timeout: float | None
     ) -> Iterator[Message]:
-        """Ends early with ("stopped", why) if the process dies or a result takes too long."""
-        with suppress(OSError):  # if it is dead, the end of its messages says so
-            _send(self._child.stdin, (None if job == self._job else job, cloudpickle.dumps(group)))
-        self._job, waiting, started = job, len(group), None
-        while waiting:
-            left = None if started is None or not timeout else started + timeout - monotonic()
-            try:
-                kind, content = self._messages.get(timeout=left and max(left, 0))
-            except Empty:
-                kind, content = "stopped", f"it took longer than the timeout of {timeout:g} s"
-            if kind == "ended":
-                kind, content = ("refused", _DIED) if started is None else ("stopped", CRASHED)
-            if kind in ("started", "result"):
-                started, waiting = monotonic(), waiting - (kind == "result")
-            if kind != "started":
-                yield kind, content
-            if kind in ("stopped", "refused"):
+        """Results and warnings. It ends early with `STOPPED` or `REFUSED` if the group does."""
+        self._order(task, group)
+        n_waiting = len(group)
+        clock_start = None  # The clock starts anew for each result, once the task has loaded.
+        while n_waiting:
+            message = self._next_message(clock_start, timeout)
+            if message.event in (Event.STARTED, Event.RESULT):
+                clock_start = monotonic()
+            if message.event is Event.RESULT:
+                n_waiting -= 1
+            if message.event is not Event.STARTED:
+                yield message
+            if message.event in (Event.STOPPED, Event.REFUSED):
                 return
 
     def close(self) -> None:
         with suppress(OSError):
             if hasattr(os, "killpg") and self._child.returncode is None:
-                os.killpg(self._child.pid, signal.SIGKILL)  # with any that the model started
+                # This also ends any process that the model has started.
+                os.killpg(self._child.pid, signal.SIGKILL)
             self._child.kill()
         with suppress(OSError), self._child:
-            pass  # leaving the block closes the pipes, and waits
+            pass  # Leaving the block closes the pipes, and waits.
 
+    def _order(self, task: Packed, group: Sequence[Any]) -> None:
+        new_task = None if task == self._task else task
+        self._task = task
+        # If the process is dead, the end of its messages will say so.
+        with suppress(OSError):
+            send(self._child.stdin, (new_task, cloudpickle.dumps(group)))
 
-def serve() -> None:
-    """The worker's whole life. It ends with its parent, however that ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":  # this holds even while compiled code keeps Python from running
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # a model's prints stay out of the messages
-    tasks = _listen(incoming, at_end=lambda: os._exit(0))
-    warnings.showwarning = lambda message, category, filename, lineno, *_, **__: _send(
-        outgoing, ("warning", (str(message), category, filename, lineno))
-    )
-    while True:
-        new_job, group = tasks.get()
+    def _next_message(self, clock_start: float | None, timeout: float | None) -> Message:
+        seconds_left = None
+        if timeout and clock_start is not None:
+            seconds_left = max(0, clock_start + timeout - monotonic())
         try:
-            if new_job is not None:
-                job = _unpacked(new_job)
-            _send(outgoing, ("started", None))
-            for result in job.do(pickle.loads(group)):
-                sys.stdout.flush()
-                _send(outgoing, ("result", result))
-        except UserError as error:
-            _send(outgoing, ("refused", str(error)))
-            return
-
-
-def _unpacked(packed: Packed) -> Any:
-    if packed[0] != code_digest("."):
-        raise UserError(OTHER_CODE)
-    try:
-        job, config, errors, filters = pickle.loads(packed[1])
-        if config is not None:
-            import_module("sklearn").set_config(**config)
-        job.load()
-    except UserError:
-        raise
-    except Exception as error:
-        raise UserError(_UNSENDABLE.format(describe(error))) from None
-    np.seterr(**errors)
-    warnings.resetwarnings()
-    warnings.filters.extend(filters)  # type: ignore[attr-defined]
-    return job
-
-
-def _send(pipe: Any, message: tuple[Any, Any]) -> None:
-    pipe.write(cloudpickle.dumps(message))
-    pipe.flush()
-
-
-def _listen(pipe: Any, at_end: Callable[[], None] = lambda: None) -> "SimpleQueue[Any]":
-    messages: SimpleQueue[Any] = SimpleQueue()
-
-    def read() -> None:
-        with suppress(Exception):  # the pipe closed, maybe in the middle of a message
-            while True:
-                messages.put(pickle.load(pipe))
-        at_end()
-        messages.put(("ended", None))
-
-    Thread(target=read, daemon=True).start()
-    return messages
+            message: Message = self._messages.get(timeout=seconds_left)
+        except Empty:
+            return Message(Event.STOPPED, f"it took longer than the timeout of {timeout:g} s")
+        if message.event is not Event.ENDED:
+            return message
+        if clock_start is None:
+            return Message(Event.REFUSED, _DIED)
+        return Message(Event.STOPPED, CRASHED)

@@ -1,5 +1,6 @@
 """The search for the top clusters, from whatever the model shows: scores, a plane, or labels."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,6 +9,7 @@ from dfest_cli.core import Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats, batches, lengths
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.clusters import by_alignment
+from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.steps import CALL_CELLS, Asking, drive
 from dfest_cli.search.asking import by_labels, limited, remembered
 from dfest_cli.search.clusters.scored import Scoreboard
@@ -41,18 +43,17 @@ from dfest_cli.search.rays import Rays, measure
 
 def find_clusters(problem: Problem, search: ClusterSearch) -> Explanation:
     """The top k, and the nearest flip that was seen on the way."""
+    require_euclidean(problem.space.cost, "the search for clusters")
     oracle = problem.oracle
     run = _Run(problem, search, Budget(oracle.remaining))
-    drive(
-        limited(remembered(run.steps(oracle.has_scores), run.frontier.offer), run.budget),
-        oracle.margins,
-    )
-    oracle.budget.ran_out |= run.budget.ran_out
+    steps = remembered(run.steps(oracle.has_scores), run.frontier.offer)
+    drive(limited(steps, run.budget), oracle.margins)
+
     ranking = search.ranking
     top = ranking.rays[ranking.top(problem.top_k)].offsets()
-    return Explanation.from_search(
-        top, run.frontier.nearest()[None] if run.frontier.found else top[:0]
-    )
+    nearest = run.frontier.nearest()[None] if run.frontier.found else top[:0]
+    explanation = Explanation.from_search(top, nearest, problem.space.cost)
+    return replace(explanation, stopped="budget" if run.budget.ran_out else "done")
 
 
 class _Run:

@@ -4,7 +4,8 @@ import numpy as np
 
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.inside import Inside, Plane
+from dfest_cli.core.cost import require_euclidean
+from dfest_cli.core.inside import Inside, Weights
 from dfest_cli.search.exact import options
 from dfest_cli.search.exact.programme import Programme
 
@@ -13,8 +14,9 @@ FARTHEST = 1e4  # units, for a number with no bound
 
 class PlaneProgramme:
     def __init__(
-        self, inside: Inside, plane: Plane, space: Space, radius: float, unit: float
+        self, inside: Inside, plane: Weights, space: Space, radius: float, unit: float
     ) -> None:
+        require_euclidean(space.cost, "the exact solver, on a linear model,")
         self.programme = programme = Programme()
         self._space, self._unit = space, unit
         own = inside.read(space.row[None])[0][0]
@@ -29,7 +31,8 @@ class PlaneProgramme:
         variables, gains = [self._moves], [self._slopes]
         self._listed = []
         for each in options.listed(space):
-            chosen = programme.variables(len(each.moves), cost=(each.moves / unit) ** 2, whole=True)
+            costs = space.cost.terms(each.moves / unit)
+            chosen = programme.variables(len(costs), cost=costs, whole=True)
             programme.require(chosen, np.ones(len(chosen)), most=1)
             variables.append(chosen)
             gains.append((options.seen_by_scorer(inside, space, each) - own) @ plane.weights)

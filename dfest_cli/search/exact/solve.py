@@ -9,11 +9,11 @@ import numpy as np
 
 from dfest_cli.core import Explanation, Goal, Space
 from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.core.inside import Inside, Plane, Unreadable
+from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core.inside import Inside, Unreadable, Weights
 from dfest_cli.search.exact.plane import PlaneProgramme
 from dfest_cli.search.exact.trees import CROSSINGS, TreeProgramme
 
-SECONDS = 60.0
 PROVED = 1e-5  # a flip within this share of the bound is the nearest
 UNITS = 30  # in the distance to beat, which keeps HiGHS's absolute tolerances small beside it
 TIES_RULED_OUT = 3  # one by one, before a margin is demanded
@@ -34,7 +34,7 @@ def solve(
     goal: Goal,
     flips: Callable[[Floats], Mask],
     known: Floats,
-    seconds: float = SECONDS,
+    seconds: float,
 ) -> Explanation:
     """The nearest flip and a lower bound, which is infinite if there is none.
 
@@ -52,7 +52,7 @@ def solve(
     distance = float(space.distance(best).min(initial=np.inf))
     bound = min(distance, *bounds)
     is_proved = bound >= distance * (1 - PROVED)
-    answer = Explanation.from_flips(best)
+    answer = Explanation.from_flips(best, space.cost)
     # In float32, a flip may lie a little short of the steps taken past each threshold.
     narrow = np.array([axis.narrow is not None for axis in space.axes], dtype=bool)
     slack = 2 * CROSSINGS[-1] * space.distance((np.abs(space.origin) / space.scale + 1) * narrow)
@@ -81,12 +81,11 @@ def check(inside: Inside, space: Space, offsets: Floats) -> None:
 def _ways(goal: Goal, inside: Inside, own: Floats) -> Iterator[list[Demand]]:
     """Any one of these reaches the goal, if all of its demands are met."""
     unit = np.eye(len(own))
-    if goal.between:
-        ends = Demand(unit[0], goal.between[0]), Demand(-unit[0], -goal.between[1])
+    if isinstance(goal, RangeGoal):
+        ends = Demand(unit[0], goal.lowest), Demand(-unit[0], -goal.highest)
         yield [demand for demand in ends if demand.least > -np.inf]
         return
-    classes = np.arange(len(own)) if goal.classes is None else goal.classes
-    flipping = goal.reached(classes)
+    flipping = goal.reached(goal.classes_of(len(own)))
     if goal.threshold is not None:
         if len(own) != 2 or inside.scale not in ("votes", "log-odds"):
             raise Unreadable("a threshold on this model's probabilities")
@@ -117,7 +116,7 @@ def _nearest(
     scorer = inside.scorer
     model = (
         PlaneProgramme(inside, scorer, space, radius, unit)
-        if isinstance(scorer, Plane)
+        if isinstance(scorer, Weights)
         else TreeProgramme(inside, scorer, space, radius, unit)
     )
     needs = [float(demand.least - demand.weights @ (own + model.base)) for demand in demands]
@@ -140,7 +139,8 @@ def _nearest(
     demand_more_than(margin := next(margins))
     while True:
         point, proved, finished = model.programme.solve(deadline - monotonic())
-        bound = max(bound, proved**0.5 * unit) if margin <= PROVED else bound
+        if margin <= PROVED:
+            bound = max(bound, float(space.cost.distance_of_sum(np.array(proved))) * unit)
         if point is None:
             return best, bound
         offset = model.offset(point)

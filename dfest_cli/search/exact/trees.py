@@ -1,6 +1,6 @@
 """Tree ensembles, after Kantchelian, Tygar and Joseph (2016): a variable a threshold and a leaf.
 
-Squared distance is constant between thresholds, so the programme is linear. Thresholds and leaves
+A feature's cost is constant between thresholds, so the programme is linear. Thresholds and leaves
 beyond the radius are left out, which is most of the speed.
 """
 
@@ -44,7 +44,7 @@ class TreeProgramme:
         self._splits: dict[int, tuple[int, int, int]] = {}  # the feature, its line, and a bit set
         first_options = 0.0
         for number, choice in enumerate(self._choices):
-            costs = (choice.options.moves / unit) ** 2
+            costs = space.cost.terms(choice.options.moves / unit)
             steps = self.programme.variables(len(costs) - 1, cost=np.diff(costs), whole=True)
             for earlier in steps[:-1].tolist():
                 self.programme.require([earlier, earlier + 1], [1, -1], least=0)
@@ -56,7 +56,7 @@ class TreeProgramme:
             for line, node in enumerate(choice.nodes.tolist()):
                 self._splits[node] = number, line, int.from_bytes(bits[line].tobytes(), "little")
         self._first_leaf = 1 + int(self.programme.variables(1, 1, 1, cost=first_options)[0])
-        self._most = (radius / unit) ** 2
+        self._most = float(space.cost.terms(np.array(radius / unit)))
         if radius < np.inf:
             self.programme.cap_cost(self._most)
 

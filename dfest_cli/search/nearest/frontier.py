@@ -4,7 +4,7 @@ import numpy as np
 
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import BATCH_CELLS, Floats, Mask, batches, lengths
-from dfest_cli.core.explanation import SIZES_LISTED, simplest_of
+from dfest_cli.core.flips import SIZES_LISTED, simplest_of
 from dfest_cli.core.steps import Asking
 
 
@@ -75,6 +75,6 @@ class Frontier:
     def members(self) -> Floats:
         """The simplest flips, then the sparsest if they lack it, and last the nearest."""
         flips, nearest = self.flips(), self.nearest()
-        simplest = flips[simplest_of(flips, self._max_changes)]
+        simplest = flips[simplest_of(flips, lengths(flips), self._max_changes)]
         listed = list(simplest) or [self._best[self.fewest_changes]]
         return np.array(listed if (listed[-1] == nearest).all() else [*listed, nearest])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.outcome import Outcome
+from dfest_cli.results.outcome import Outcome
 from dfest_cli.statuses import ALREADY_TARGET, FAULTS
 
 ALL = "(all)", "all rows"
@@ -35,7 +35,7 @@ def segments_frame(outcomes: Sequence[Outcome], by: Segmentations, within: float
 def combinations(outcomes: Sequence[Outcome], within: float) -> list[list[str]]:
     """Of the fragile rows; where there are none, of all that flip."""
     fragile = [each for each in outcomes if each.is_fragile(within)]
-    return [each.ways(within) for each in fragile or outcomes if each.flips]
+    return [each.ways(within) for each in fragile or outcomes if each.routes]
 
 
 def distances(outcomes: Sequence[Outcome]) -> Any:

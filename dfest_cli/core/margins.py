@@ -1,0 +1,29 @@
+"""Between probabilities and margins, which are log-odds."""
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, Mask
+
+EASING = 0.002  # It keeps the log-odds of 0 and 1 finite, as votes and rounded scores reach those.
+
+
+def margins_of(flipped: Mask, scores: Floats) -> Floats:
+    """The log-odds of (n,) probabilities of a flip, above 0 exactly where a point has flipped.
+
+    Where a label disagrees with its score, the margin keeps its order but takes the label's sign.
+    """
+    margins = np.log((scores + EASING) / (1 - scores + EASING))
+    disagrees = flipped != (margins > 0)
+    if disagrees.any():
+        sign = np.where(flipped, 1, -1)
+        near_zero = sign * EASING * np.exp(sign * margins)
+        margins = np.where(disagrees, near_zero, margins)
+    return np.asarray(margins)
+
+
+def softmax(margins: Floats) -> Floats:
+    """Probabilities whose log-odds are these (n, classes) margins, or (n,) of the second class."""
+    if margins.ndim == 1:
+        margins = np.column_stack([np.zeros(len(margins)), margins])
+    shares = np.exp(margins - margins.max(axis=1, keepdims=True), dtype=float)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

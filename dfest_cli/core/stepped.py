@@ -1,0 +1,95 @@
+"""Axes that cannot take every value. Each class serves all of a row's such axes as one array."""
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.moves import SLACK, Axis
+
+EXACT_DECIMALS = 22  # Powers of ten up to this one are exact as floats.
+EXACT_INTEGERS = 2**53
+
+
+class Grid:
+    """The axes that move in equal steps.
+
+    Attributes:
+        at: their coordinates.
+        spacing: a step of each, as an offset.
+        fraction: how far the row's own value is past a grid line, in steps.
+    """
+
+    def __init__(self, axes: list[Axis], origin: Floats) -> None:
+        self.at = np.flatnonzero([axis.step for axis in axes])
+        stepped = [axes[at] for at in self.at]
+        self._step = np.array([axis.step for axis in stepped])
+        self._anchor = np.array([axis.anchor for axis in stepped])
+        self._own_steps = (origin[self.at] - self._anchor) / self._step
+        decimals = [max(_decimals(axis.step), _decimals(axis.anchor)) for axis in stepped]
+        self._power_of_ten = np.array([10.0**count for count in decimals])
+
+        self.spacing = self._step / np.array([axis.scale for axis in stepped])
+        is_on_a_line = np.abs(self._own_steps - np.rint(self._own_steps)) < SLACK
+        self.fraction = np.where(is_on_a_line, 0, self._own_steps % 1)
+
+    def project(self, wanted: Floats) -> Floats:
+        """The last grid line on the way to each wanted move, or 0 if the move reaches none."""
+        sign = np.sign(wanted)
+        steps = sign * np.floor(sign * (wanted / self.spacing + self.fraction) + SLACK)
+        reached = (steps - self.fraction) * self.spacing
+        return np.where(reached * sign > 0, reached, 0)
+
+    def values(self, moves: Floats) -> Floats:
+        """With no more decimals than the step has, so that 0.1 + 0.2 is 0.3."""
+        steps = np.rint(self._own_steps + moves / self.spacing)
+        values = self._anchor + steps * self._step
+        tidy = np.rint(values * self._power_of_ten) / self._power_of_ten
+        is_exact = np.abs(values) * self._power_of_ten < EXACT_INTEGERS
+        return np.asarray(np.where(is_exact, tidy, values))
+
+
+class Levels:
+    """The axes that move among listed values.
+
+    Attributes:
+        at: their coordinates.
+        choices: for each, its moves in rising order, with 0 among them.
+    """
+
+    def __init__(self, axes: list[Axis], origin: Floats) -> None:
+        coordinates = []
+        values: list[Floats] = []
+        self.choices: list[Floats] = []
+        for at, axis in enumerate(axes):
+            if axis.levels is not None:
+                coordinates.append(at)
+                values.append(np.union1d(axis.levels, origin[at]))
+                self.choices.append((values[-1] - origin[at]) / axis.scale)
+        self.at = np.array(coordinates, dtype=np.intp)
+        self._values: Floats = np.concatenate([[], *values])
+        self._moves: Floats = np.concatenate([[], *self.choices])
+
+        # Each axis's moves are scaled into [-1, 1] and shifted clear of the others. One search of
+        # one sorted array then serves every axis.
+        self._reach = np.array([np.abs(moves).max() for moves in self.choices])
+        self._shift = 3.0 * np.arange(len(values))
+        axis_of = np.repeat(np.arange(len(values)), [len(each) for each in values])
+        self._keys = self._moves / self._reach[axis_of] + self._shift[axis_of]
+
+    def project(self, wanted: Floats) -> Floats:
+        """The last level on the way to each wanted move."""
+        return self._moves[self._last_reached(wanted)]
+
+    def values(self, moves: Floats) -> Floats:
+        return self._values[self._last_reached(moves)]
+
+    def _last_reached(self, moves: Floats) -> Indices:
+        keys = moves / self._reach + self._shift
+        slack = SLACK / 100
+        for_rises = self._keys.searchsorted(keys + slack, side="right") - 1
+        for_falls = self._keys.searchsorted(keys - slack)
+        return np.asarray(np.where(moves > 0, for_rises, for_falls))
+
+
+def _decimals(value: float) -> int:
+    after_the_point = np.format_float_positional(value).partition(".")[2]
+    return min(EXACT_DECIMALS, len(after_the_point))

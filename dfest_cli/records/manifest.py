@@ -1,0 +1,73 @@
+"""run.json: what a folder is for, and what its reports need besides the records."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, field_validator
+
+from dfest_cli.config.explain import ExplainSettings, terms_of
+from dfest_cli.features.description import Description
+from dfest_cli.features.segmentation import Segmentation
+from dfest_cli.results.outcome import Outcome
+
+RunKind = Literal["benchmark", "explain"]
+
+
+class Selection(BaseModel):
+    """The rows of the last `dfest explain`, and the terms on which another model can be compared.
+
+    Attributes:
+        keys, rows: the key and the position of each row.
+        choice: the settings that chose them.
+        settings: those that their results depend on.
+        terms: by feature, what was taken from the data.
+        sources: the model, the table and the baseline, in words.
+        baseline: the outcome of each row in the baseline, if there was one.
+    """
+
+    keys: list[str]
+    rows: list[int]
+    choice: dict[str, Any]
+    settings: dict[str, Any]
+    terms: dict[str, dict[str, Any]]
+    sources: dict[str, str]
+    by: dict[str, Segmentation]
+    within: float
+    baseline: list[Outcome]
+
+    @field_validator("settings")
+    @classmethod
+    def _with_later_settings(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """A run from before a setting existed was made with that setting's default."""
+        return terms_of(ExplainSettings()) | stored
+
+
+class Manifest(BaseModel):
+    """
+    Attributes:
+        origin: the config that the folder belongs to, or a word for a run that has none.
+        planned: the keys of the records that its files cover.
+        files: those that dfest built, and so may replace.
+        void: for some keys, the first line of the journal that counts.
+        complete: a digest of the folder when all of its work was done and reported.
+        printed, remarks: what was then shown.
+    """
+
+    kind: RunKind
+    origin: str | None
+    planned: list[str]
+    files: list[str]
+    name: str = ""
+    void: dict[str, int] = {}
+    complete: str | None = None
+    printed: list[str | dict[str, Any]] = []
+    remarks: list[str] = []
+
+    # The rest is for `dfest explain` alone. `audit` is None until its rows have all run.
+    audit: Selection | None = None
+    features: list[Description] = []
+    reading: list[str] = []  # Remarks on how the table's file was read.
+    drawn: list[str] = []  # The keys of the rows that have figures.
+    lime: dict[int, list[float] | None] = {}  # By the position of such a row, LIME's weights.
+    versions: dict[str, str] = {}
+    is_regression: bool = False
+    synergy_is_instability: bool = False  # That was its meaning in format 1.

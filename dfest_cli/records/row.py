@@ -1,0 +1,116 @@
+"""The record of one explained row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from dfest_cli.cells import plain
+from dfest_cli.features.change import Change, Swap
+from dfest_cli.results.flip import Flip
+from dfest_cli.results.row import RowResult
+from dfest_cli.stages.facts import Facts
+
+TypedCells = Mapping[str, str | None]
+_FACTS = TypeAdapter(Facts)
+
+
+@dataclass(frozen=True, eq=False)
+class RowRecord:
+    """`typed` has the cells of a row that was given by hand, as they were typed."""
+
+    key: str
+    result: RowResult
+    typed: TypedCells | None = None
+
+    @classmethod
+    def of(
+        cls, key: str, result: RowResult, columns: Sequence[int], typed: TypedCells | None
+    ) -> Self:
+        """With only these of the row's columns, and with its values as they will be read back."""
+        return cls.from_json(cls(key, _with_columns(result, columns), typed).to_json())
+
+    @property
+    def status(self) -> str:
+        return self.result.status
+
+    def to_json(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "key": self.key,
+            "row": result.row,
+            "id": plain(result.id),
+            **_all_plain(result.facts()),
+            "values": _all_plain(result.origin),
+            "held": _all_plain(dict(result.held)),
+            "nearest": _flip_to_json(result.nearest) if result.nearest else None,
+            "simplest": [_flip_to_json(flip) for flip in result.simplest],
+            "interactions": [_flip_to_json(flip) for flip in result.interactions],
+            "typed": self.typed,
+        }
+
+    @classmethod
+    def from_json(cls, line: Mapping[str, Any]) -> Self:
+        origin = line["values"]
+        result = RowResult(
+            **_FACTS.validate_python(line).facts(),
+            row=line["row"],
+            id=line["id"],
+            origin=origin,
+            held=line["held"],
+            nearest=_flip_from_json(line["nearest"], origin) if line["nearest"] else None,
+            simplest=[_flip_from_json(flip, origin) for flip in line["simplest"]],
+            interactions=[_flip_from_json(flip, origin) for flip in line["interactions"]],
+        )
+        return cls(line["key"], result, line.get("typed"))
+
+
+def _with_columns(result: RowResult, columns: Sequence[int]) -> RowResult:
+    origin = dict(result.origin.iloc[list(columns)].items())
+    positions = {column: position for position, column in enumerate(columns)}
+
+    def renumbered(flip: Flip) -> Flip:
+        changes = tuple(change.renumbered(positions) for change in flip.changes)
+        return replace(flip, changes=changes, origin=origin)
+
+    return replace(
+        result,
+        origin=origin,
+        nearest=renumbered(result.nearest) if result.nearest else None,
+        simplest=[renumbered(flip) for flip in result.simplest],
+        interactions=[renumbered(flip) for flip in result.interactions],
+    )
+
+
+def _flip_to_json(flip: Flip) -> dict[str, Any]:
+    """A change is a list of its fields. That of a category ends with the cells that it sets."""
+    changes = []
+    for change in flip.changes:
+        stored = [plain(field) for field in change]
+        if isinstance(change, Swap):
+            stored.append([[column, plain(value)] for column, value in change.cells])
+        changes.append(stored)
+    return {
+        "changes": changes,
+        "label": plain(flip.label),
+        "distance": flip.distance,
+        "synergy": flip.synergy,
+    }
+
+
+def _flip_from_json(stored: Mapping[str, Any], origin: Mapping[str, Any]) -> Flip:
+    changes = []
+    for feature, before, after, column, *cells in stored["changes"]:
+        change = Change(feature, before, after, column)
+        changes.append(Swap.of(change, cells[0]) if cells else change)
+    return Flip(tuple(changes), stored["distance"], stored["label"], stored["synergy"], origin)
+
+
+def _all_plain(value: Any) -> Any:
+    """Lists, named tuples and dicts keep their shape. A bare tuple is taken for a label."""
+    if isinstance(value, dict):
+        return {str(name): _all_plain(each) for name, each in value.items()}
+    if isinstance(value, list) or hasattr(value, "_fields"):
+        return [_all_plain(each) for each in value]
+    return plain(value)

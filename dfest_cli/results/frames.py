@@ -1,0 +1,62 @@
+"""Results as data frames: rows.csv and points.csv. Cells stay Python objects, and so exact."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from dfest_cli.results.flip import Flip
+from dfest_cli.results.row import RowResult
+
+_ABOUT_A_FLIP = ["row", "id", "kind", "rank", "distance", "changes", "synergy", "from", "to"]
+
+
+def rows_frame(results: Sequence[RowResult]) -> pd.DataFrame:
+    """A line a row."""
+    frame = pd.DataFrame([_row_line(result) for result in results], dtype=object)
+    return _without_empty_ids(frame, results)
+
+
+def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
+    """A line a flip, for stored results."""
+    lines = []
+    for result in results:
+        for kind, rank, flip in _ranked_flips(result):
+            cells = dict(enumerate(result.origin.values())) | flip.cells
+            identity = [result.row, result.id, kind, rank]
+            measures = [flip.distance, len(flip.changes), flip.synergy, result.label, flip.label]
+            lines.append([*identity, *measures, *cells.values()])
+    columns = [*(f"dfest_{name}" for name in _ABOUT_A_FLIP), *results[0].origin]
+    return _without_empty_ids(pd.DataFrame(lines, columns=columns, dtype=object), results)
+
+
+def _row_line(result: RowResult) -> dict[str, Any]:
+    """The facts that are not placed here follow in their own order."""
+    leading = {
+        "dfest_row": result.row,
+        "dfest_id": result.id,
+        "status": result.status,
+        "label": result.label,
+        "nearest_distance": result.nearest.distance if result.nearest else None,
+        "fewest_changes": len(result.simplest[0].changes) if result.simplest else None,
+        "simplest": result.headline if result.simplest else None,
+        "queries": result.queries,
+        "held_fixed": "; ".join(f"{name} ({why})" for name, why in result.held.items()),
+    }
+    return leading | result.columns()
+
+
+def _ranked_flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:
+    by_kind = {
+        "simplest": result.simplest,
+        "nearest": [result.nearest] if result.nearest else [],
+        "interaction": result.interactions,
+    }
+    for kind, flips in by_kind.items():
+        for rank, flip in enumerate(flips, start=1):
+            yield kind, rank, flip
+
+
+def _without_empty_ids(frame: pd.DataFrame, results: Sequence[RowResult]) -> pd.DataFrame:
+    has_ids = any(result.id is not None for result in results)
+    return frame if has_ids else frame.drop(columns="dfest_id", errors="ignore")

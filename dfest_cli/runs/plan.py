@@ -1,0 +1,73 @@
+"""What a command wants done in a results folder: a benchmark's trials, or an analyst's rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Generic, NamedTuple
+
+from dfest_cli.errors import Outage
+from dfest_cli.records.manifest import RunKind
+from dfest_cli.runs.storage.folder import Folder
+from dfest_cli.runs.storage.journal import Record
+from dfest_cli.runs.workers import Workers
+
+
+class Stale(NamedTuple):
+    """Stored results that must not be reused, and why, in a sentence."""
+
+    keys: Collection[str]
+    why: str
+
+
+class Plan(ABC, Generic[Record]):
+    """Work by key.
+
+    Attributes:
+        unit: the word for one piece of work.
+        outputs: the files that its report will write.
+        origin: the config, or a few words for a run that has none.
+        asked: the keys of the work that this command wants done.
+        read_only: a folder that must not be written to.
+        has_own_code: whether anything can change a result and leave its key as it was.
+    """
+
+    kind: ClassVar[RunKind]
+    unit: ClassVar[str]
+    outputs: ClassVar[list[str]]
+    name: str
+    origin: Path | str
+    asked: list[str]
+    read_only: Path | None = None
+    has_own_code = True
+
+    def covered(self, folder: Folder[Record]) -> list[str]:
+        """The keys that the folder's files are to cover."""
+        return self.asked
+
+    def why_not_to_reuse(self, folder: Folder[Record]) -> str | None:
+        """A reason to do the asked work again, even if every check of it would pass."""
+        return None
+
+    @abstractmethod
+    def review(
+        self, finished: Mapping[str, Record], to_redo: Collection[str], workers: Workers
+    ) -> list[Stale]:
+        """Asks the model which of the finished results would now come out otherwise.
+
+        It raises `Outage` if the model cannot say. Results `to_redo` will be replaced in any case.
+        """
+
+    @abstractmethod
+    def work(self, keys: Sequence[str], workers: Workers) -> Iterator[Record]:
+        """Their records, as they finish."""
+
+    def add_notes(self, folder: Folder[Record], redone: Collection[str], workers: Workers) -> None:
+        """Adds to the manifest what the report needs besides the records."""
+        return
+
+    def outage(self, who: str, cause: str) -> Outage:
+        return Outage(
+            f"{who} cannot answer: {cause}. That is no sign of a change, so every stored "
+            f"{self.unit} is kept, and nothing was run. Repeat the command once it answers, or "
+            "choose another folder with --out."
+        )

@@ -1,0 +1,129 @@
+"""Loads a job's model, table and baseline, and makes batches of its rows."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dfest_cli.config.job import Job
+from dfest_cli.config.source import Source
+from dfest_cli.errors import UserError
+from dfest_cli.features.segmentation import Segmentation
+from dfest_cli.features.selection import matching, segmented
+from dfest_cli.problems import files
+from dfest_cli.problems.matching import ids_of
+from dfest_cli.problems.subject import prepare
+from dfest_cli.records.row import TypedCells
+from dfest_cli.runs.rows.baseline import Baseline
+from dfest_cli.runs.rows.batch import Batch
+from dfest_cli.tables.columns import column_named
+
+
+class JobFiles:
+    """
+    Attributes:
+        job: with the baseline's terms, if there is one.
+        data: the whole table, or None if the job has only a row given by hand.
+        remarks: on how the table's file was read.
+    """
+
+    def __init__(self, job: Job, source: Source, trusted: tuple[str, ...]) -> None:
+        self._source = source
+        self.baseline: Baseline | None = None
+        if job.baseline:
+            self.baseline = Baseline.at(self._folder_of("baseline") / job.baseline)
+            job = self.baseline.on_its_terms(job, source)
+        self.job = job
+
+        try:
+            self.model = files.load_model(job.model, self._folder_of("model"), trusted)
+        except UserError as error:
+            raise source.error(("model",), str(error)) from None
+
+        self.data: pd.DataFrame | None = None
+        self.remarks: list[str] = []
+        if job.data is not None:
+            reading = files.load_data(job.data, self._folder_of("data"), job, source)
+            self.data = files.as_fitted(reading, job.data, self.model, job, source)
+            self.remarks = reading.remarks
+            self._as_written = reading.literal
+
+    @property
+    def n_rows(self) -> int:
+        return 0 if self.data is None else len(self.data)
+
+    def chosen_positions(self) -> list[int]:
+        job = self.job
+        if self.baseline:
+            return self.baseline.selection.rows
+        positions = np.arange(self.n_rows) if job.rows is None else np.array(job.rows)
+        if job.where is not None:
+            self._refuse_missing_rows(positions.tolist())
+            positions = positions[self._meets(job.where)[positions]]
+            if not len(positions):
+                raise self._source.error(("where",), "no row meets it. Loosen it")
+        if job.sample is not None and job.sample < len(positions):
+            shuffled = np.random.default_rng(job.seed).permutation(positions)
+            positions = np.sort(shuffled[: job.sample])
+        return list(positions.tolist())
+
+    def segmentations(self, positions: list[int]) -> dict[str, Segmentation]:
+        found = {}
+        refuse = partial(self._source.error, ("by",))
+        for given in self.job.by:
+            name = column_named(self._table, given, self._source, "by")
+            column = self._table[name]
+            written = self._as_written[name].iloc[positions] if name in self._as_written else None
+            found[str(name)] = segmented(column.iloc[positions], column, written, refuse)
+        return found
+
+    def table_rows(self, positions: list[int]) -> Batch:
+        self._refuse_missing_rows(positions)
+        rows = self._table.iloc[positions]
+        ids = ids_of(rows, self.job.id_column)
+        if self.baseline is None:
+            return Batch(
+                prepare(self.model, rows, self.data, self.job, self._source), positions, ids
+            )
+
+        terms = self.baseline.selection.terms
+        subject = prepare(self.model, rows, self.data, self.job, self._source, terms)
+        self.baseline.refuse_other_rows(subject.schema, positions, self._source)
+        earlier = {result.row: result for result in self.baseline.results}
+        return Batch(subject, positions, ids, earlier=earlier)
+
+    def typed_row(self, cells: TypedCells, position: int) -> Batch:
+        # A row given by hand need not have the columns that are no features.
+        for_the_row = self.job.model_copy(update={"id_column": None, "target_column": None})
+        reading = files.typed_row(cells, for_the_row)
+        row = files.as_fitted(reading, "row", self.model, for_the_row, self._source)
+        job = for_the_row if self.data is None else self.job
+        subject = prepare(self.model, row, self.data, job, self._source)
+        return Batch(subject, [position], ids_of(row, job.id_column))
+
+    @property
+    def _table(self) -> pd.DataFrame:
+        if self.data is None:
+            raise self._source.error(("data",), "give a table")
+        return self.data
+
+    def _meets(self, condition: str) -> Any:
+        """A condition may compare the values of a category that a constraint has put in order."""
+        orders = {}
+        if isinstance(self.job.constraints, dict):
+            for name, rules in self.job.constraints.items():
+                if isinstance(rules, dict):
+                    orders[name] = rules.get("order")
+        return matching(self._table, condition, orders, partial(self._source.error, ("where",)))
+
+    def _refuse_missing_rows(self, positions: Sequence[int]) -> None:
+        if max(positions) >= self.n_rows:
+            message = f"there is no row {max(positions)}: the table has rows 0 to {self.n_rows - 1}"
+            raise self._source.error(("rows",), message)
+
+    def _folder_of(self, key: str) -> Path:
+        """A flag's path starts from the working folder, and a config's from its own folder."""
+        return Path() if (key,) in self._source.flags else self._source.folder

@@ -1,0 +1,85 @@
+"""What the report of an analyst's rows needs besides their records. It goes into the manifest."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from dfest_cli.config.explain import terms_of
+from dfest_cli.config.job import CHOICE_OF_ROWS, MOST_FIGURES
+from dfest_cli.config.source import flat
+from dfest_cli.core.goal import RangeGoal
+from dfest_cli.features.segmentation import Segmentation
+from dfest_cli.records.manifest import Manifest, Selection
+from dfest_cli.records.row import RowRecord
+from dfest_cli.results.outcome import Outcome
+from dfest_cli.runs.rows.catalogue import LIBRARIES, Catalogue
+from dfest_cli.runs.rows.job_files import JobFiles
+from dfest_cli.runs.rows.lime_importance import Panel, lime_panels
+from dfest_cli.runs.storage.folder import Folder
+from dfest_cli.runs.storage.provenance import versions
+from dfest_cli.runs.workers import Workers
+
+
+def add_figures(
+    folder: Folder[RowRecord],
+    catalogue: Catalogue,
+    asked: Sequence[str],
+    count: int,
+    redone: Collection[str],
+    workers: Workers,
+) -> None:
+    """The first `count` rows asked for and those drawn before, with LIME's view of each."""
+    manifest = folder.manifest
+    drawable = {key for key in manifest.planned if folder.stored[key].result.interactions}
+    wanted = [key for key in asked if key in drawable][:count]
+    earlier = [key for key in manifest.drawn if key in drawable]
+    drawn = list(dict.fromkeys([*wanted, *earlier]))[:MOST_FIGURES]
+
+    weights = {key: manifest.lime.get(catalogue[key].position) for key in earlier}
+    missing = [key for key in drawn if key in redone or weights.get(key) is None]
+    for batch, key_of_row in catalogue.by_batch(missing).items():
+        draw = partial(lime_panels, batch.subject)
+        for panel in batch.on_workers(workers, draw, list(key_of_row), Panel.failed):
+            weights[key_of_row[panel.row]] = panel.weights
+            if panel.weights is None:
+                workers.remark(f"Row {batch.positions[panel.row]} has no LIME panel: {panel.fault}")
+
+    manifest.drawn = drawn
+    manifest.lime = {catalogue[key].position: weights[key] for key in drawn}
+
+
+def add_selection(
+    manifest: Manifest,
+    files: JobFiles,
+    catalogue: Catalogue,
+    asked: list[str],
+    segmentations: dict[str, Segmentation],
+) -> None:
+    """Which rows were asked for, on what terms, and how their table was read."""
+    job = files.job
+    subject = catalogue[asked[0]].batch.subject
+    features = subject.schema.kept
+    manifest.versions = versions(*LIBRARIES)
+    manifest.features = [feature.described() for feature in features]
+    manifest.reading = files.remarks
+    manifest.is_regression = isinstance(subject.model.goal, RangeGoal)
+    manifest.audit = Selection(
+        keys=asked,
+        rows=[catalogue[key].position for key in asked],
+        choice=job.model_dump(mode="json", include=CHOICE_OF_ROWS),
+        settings=terms_of(job),
+        terms={flat(feature.name): feature.terms() for feature in features},
+        sources=_sources(files),
+        by=segmentations,
+        within=job.within,
+        baseline=[Outcome.of(each) for each in files.baseline.results] if files.baseline else [],
+    )
+
+
+def _sources(files: JobFiles) -> dict[str, str]:
+    job = files.job
+    sources = {"model": f"{job.model} (SHA-256 {files.model.given.fingerprint[:16]})"}
+    if job.data:
+        sources["data"] = f"{job.data} ({files.n_rows:,} rows)"
+    if job.baseline:
+        sources["baseline"] = job.baseline
+    return sources

@@ -1,0 +1,98 @@
+"""One row on its way through the stages."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.core import Explanation, Oracle, Problem, Space
+from dfest_cli.core.arrays import Floats
+from dfest_cli.core.calls import Dialogue, ModelFailed, answer_together
+from dfest_cli.core.inside import Inside
+from dfest_cli.stages.facts import Facts
+from dfest_cli.statuses import FAILED
+
+
+@dataclass
+class Entrant:
+    """An explainer on trial in a benchmark. Only its own work counts, in queries and seconds."""
+
+    explain: Callable[[Problem, np.random.Generator], object]
+    rng: np.random.Generator
+    max_queries: int | None
+    seconds: float = 0.0
+
+
+class EarlierFlips(NamedTuple):
+    """A baseline's flips as (n, columns) points, simplest first, and what the first one gave."""
+
+    points: Floats
+    label: Any
+
+
+@dataclass(eq=False)
+class Case:
+    """A problem, and what the stages have found so far: an `explanation` and the `facts`.
+
+    Attributes:
+        entrant: in a benchmark, the explainer that searches in place of dfest's own search.
+        feature_names: the name of each column of a point.
+        read_inside: reads the model for the exact solver.
+        watch: is shown the offsets and the margins of each call that the search makes.
+        scores_are_in_doubt: whether only a sample says that the labels follow the scores.
+        was_misled: whether flips found from scores have turned out not to be flips.
+    """
+
+    problem: Problem
+    settings: ExplainSettings
+    entrant: Entrant | None = None
+    feature_names: Sequence[Any] = ()
+    read_inside: Callable[[], Inside] | None = None
+    earlier: EarlierFlips | None = None
+    watch: Callable[[Floats, Floats], None] | None = None
+
+    explanation: Explanation = field(init=False)
+    facts: Facts = field(init=False, default_factory=Facts)
+    was_misled: bool = field(init=False, default=False)
+    scores_are_in_doubt: bool = field(init=False, default=False)
+
+    def __post_init__(self) -> None:
+        self.explanation = Explanation.empty(self.problem.n_features)
+
+    @property
+    def oracle(self) -> Oracle:
+        return self.problem.oracle
+
+    @property
+    def space(self) -> Space:
+        return self.problem.space
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its fate is still to be decided."""
+        return not self.facts.status
+
+    def end(self, status: str, reason: str = "") -> None:
+        self.facts.status = status
+        self.facts.reason = reason
+
+    @contextmanager
+    def failing_alone(self) -> Iterator[None]:
+        """If the model fails inside this block, so does this row, and the others go on."""
+        try:
+            yield
+        except ModelFailed as failure:
+            self.end(FAILED, str(failure))
+
+
+def side_by_side(step: Callable[[Case], Dialogue[None]], cases: Iterable[Case]) -> None:
+    """Takes each case through a step, with their questions joined into shared calls."""
+
+    def guarded(case: Case) -> Dialogue[None]:
+        with case.failing_alone():
+            yield from step(case)
+
+    answer_together([guarded(case) for case in cases])

@@ -1,0 +1,82 @@
+"""Asks what the model says of each row, and ends the rows that need no search."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dfest_cli import statuses
+from dfest_cli.core import Goal, Problem
+from dfest_cli.core.arrays import Floats, Output
+from dfest_cli.core.calls import Dialogue
+from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core.labels import named_among
+from dfest_cli.search.nearest.frontier import Frontier
+from dfest_cli.search.nearest.starts import blind_draws
+from dfest_cli.stages.case import Case, side_by_side
+
+REPEATS = 8  # The row is sent so often, to catch a model that answers at random.
+CLASS_SAMPLE = 32  # So many rows of the data show which classes a function gives.
+AGREEMENT_SAMPLE = 64  # So many rows, and as many random points, compare labels with scores.
+SAMPLE_SHARE = 0.1  # Neither sample takes more of the budget than this.
+
+
+def label(cases: Sequence[Case]) -> None:
+    side_by_side(_label, cases)
+    unknown = [case for case in cases if case.is_open and case.oracle.labels_follow_scores is None]
+    side_by_side(_compare, [case for case in unknown if case.oracle.has_scores])
+
+
+def labels_match_scores(problem: Problem) -> Dialogue[bool]:
+    """Whether the likeliest class is the label, at some rows of the data and random points."""
+    oracle, space = problem.oracle, problem.space
+    # There are two kinds of point, and each is sent twice.
+    count = int(min(AGREEMENT_SAMPLE, SAMPLE_SHARE * oracle.budget.left / 4))
+    drawn = blind_draws(Frontier(space, 1.0, None), count, 1.0, np.random.default_rng(0))
+    offsets = space.project(np.concatenate([drawn, problem.background[:count]]))
+    decisions, scores = yield from oracle.ask_decisions_and_scores(space.decode(offsets))
+    goal = oracle.goal
+    return bool(goal.same(goal.labels(decisions), goal.labels(scores)).all())
+
+
+def _label(case: Case) -> Dialogue[None]:
+    oracle = case.oracle
+    points = np.tile(case.space.row, (REPEATS, 1))
+    if oracle.goal.any_case:
+        points = np.concatenate([points, _class_sample(case.problem)])
+    output = yield from oracle.ask_decisions(points)
+
+    oracle.goal = _with_target_as_spelt(oracle.goal, output).around(output)
+    case.facts.label = oracle.goal.own.tolist()[0]
+    _end_if_nothing_to_find(case, output[:REPEATS])
+
+
+def _compare(case: Case) -> Dialogue[None]:
+    """A class of the user's own may label rows as it likes, whatever its scores say."""
+    is_matching = yield from labels_match_scores(case.problem)
+    case.oracle.labels_follow_scores = is_matching
+    case.scores_are_in_doubt = is_matching
+
+
+def _class_sample(problem: Problem) -> Floats:
+    count = int(min(CLASS_SAMPLE, SAMPLE_SHARE * problem.oracle.budget.left))
+    return problem.space.decode(problem.space.project(problem.background[:count]))
+
+
+def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
+    """A function does not list its classes, so its target is matched to those that it gives."""
+    if not goal.any_case:
+        return goal
+    matches = named_among(set(goal.labels(output).tolist()), goal.target)
+    return replace(goal, target=matches[0], any_case=False) if len(matches) == 1 else goal
+
+
+def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:
+    goal = case.oracle.goal
+    if not goal.same(goal.labels(repeats), goal.own).all():
+        case.end(statuses.UNSTABLE, "the model gave this row different labels. Fix its seed")
+    elif goal.reached(repeats).any():
+        what = "a value in the target range" if isinstance(goal, RangeGoal) else "the target class"
+        case.end(statuses.ALREADY_TARGET, f"the model gives this row {what} as it is")
+    elif not case.problem.n_features:
+        case.end(statuses.NOTHING_FREE, "every feature is held fixed")

@@ -1,0 +1,38 @@
+"""Gives a flip values that people can read."""
+
+import numpy as np
+
+from dfest_cli.core import Space
+from dfest_cli.core.arrays import Floats
+from dfest_cli.core.goal import TINY
+from dfest_cli.core.stepped import EXACT_DECIMALS
+
+HAIR = 1e-8  # A value on a round bound may come back from its offset this much past it.
+
+
+def rounded(space: Space, offsets: Floats, precision: Floats) -> Floats:
+    """The points of (n, d) offsets, with few digits.
+
+    Each number is rounded away from the row, so that the flip is likely to hold, and by at most
+    that flip's `precision` as an offset. A point that would then break a rule stays as it is.
+    """
+    n_axes = len(space.axes)
+    exact = space.decode(offsets)
+    values = exact[:, space.free[:n_axes]]
+    signs = np.sign(offsets[:, :n_axes])
+
+    decimals = -np.floor(np.log10(precision[:, None] * space.scale + TINY))
+    decimals = np.clip(decimals, -EXACT_DECIMALS, EXACT_DECIMALS)
+    is_whole = np.array([axis.step == 1 and axis.anchor == 0 for axis in space.axes], dtype=bool)
+    decimals[:, is_whole] = np.minimum(decimals[:, is_whole], 0)
+
+    # One of the two powers is 1 and both are exact, so the result is the float nearest the decimal.
+    times = 10.0 ** np.maximum(decimals, 0)
+    over = 10.0 ** np.maximum(-decimals, 0)
+    units = signs * np.ceil(signs * values * times / over - HAIR)
+    round_values = units * over / times + 0.0  # Adding 0 turns -0 into 0.
+
+    has_own_steps = space.discrete[:n_axes] & ~is_whole
+    stays = has_own_steps | (signs == 0)
+    points = space.points_with(np.where(stays, values, round_values), offsets)
+    return np.where(space.permits(points)[:, None], points, exact)

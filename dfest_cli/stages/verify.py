@@ -1,0 +1,155 @@
+"""Has the model confirm each row's flips, and decides the row's status.
+
+An analyst's flips are rounded first, and those that fail are left out. The flips of an explainer
+on trial are taken as they are, and one that fails is its fault.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dfest_cli import statuses
+from dfest_cli.config.explain import LEAST_QUERIES
+from dfest_cli.core.arrays import Floats
+from dfest_cli.core.calls import Dialogue
+from dfest_cli.core.clusters import first_occurrences
+from dfest_cli.core.flips import UNRANKED, FlipPool
+from dfest_cli.errors import shortlist
+from dfest_cli.stages.case import Case, side_by_side
+from dfest_cli.stages.confirming import Candidate, confirm
+from dfest_cli.stages.rounding import rounded
+from dfest_cli.stages.witness import SHORT_OF_FLIP
+
+# Rounding may move a flip by these shares of its distance: the first, or if that loses the flip,
+# the second. Flips that must keep their distance more exactly are rounded more finely still.
+ROUNDING = (3e-3, 1e-5)
+FINER = 1e-3
+LAST_BIT = 1e-9  # A point on the boundary may fall either way in a batch of another size.
+MOST_CHANGES_ALLOWED_FOR = 40
+
+
+def verify(cases: Sequence[Case]) -> None:
+    waiting = [case for case in cases if case.is_open]
+    side_by_side(_verify_findings, [case for case in waiting if case.entrant is None])
+    side_by_side(_verify_claims, [case for case in waiting if case.entrant])
+
+
+def queries_for_checks(case: Case) -> float:
+    """What the search must leave for this stage and the later ones. A small budget spares less."""
+    changes = min(case.space.n_moving, MOST_CHANGES_ALLOWED_FOR)
+    for_interactions = case.settings.top_k * (4 + changes)
+    for_the_rest = 100 + 2 * changes
+    affordable = 8 + case.oracle.budget.left / 12
+    return min(affordable, for_interactions + for_the_rest)
+
+
+def _verify_claims(case: Case) -> Dialogue[None]:
+    space, pool = case.space, case.explanation.pool
+    as_claimed = space.decode(pool.offsets)
+    a_bit_farther = space.decode(space.project(pool.offsets * (1 + LAST_BIT)))
+    candidates = [Candidate(list(pair)) for pair in zip(as_claimed, a_bit_farther, strict=True)]
+    yield from confirm(case.oracle, candidates)
+
+    if n_false := sum(not candidate.holds for candidate in candidates):
+        reason = f"{n_false} of the {len(pool)} flips that it claims do not flip"
+        case.end(statuses.FAILED, reason)
+        return
+    if case.settings.max_radius:
+        within = pool[case.problem.is_within_radius(pool.offsets)]
+        case.explanation = replace(case.explanation, pool=within)
+    case.end(statuses.OK)
+
+
+def _verify_findings(case: Case) -> Dialogue[None]:
+    if case.facts.lower_bound == np.inf:
+        case.end(statuses.NONE_EXISTS, "no point within the constraints flips it")
+        return
+    if not len(case.explanation.pool):
+        case.end(statuses.NONE_FOUND, _why_none(case))
+        return
+
+    pool = yield from _confirmed(case)
+    if len(pool):
+        clusters = np.sign(pool.interactions().offsets).astype(np.int8)
+        case.explanation = replace(case.explanation, clusters=clusters, pool=pool)
+        has_simplest = len(pool.simplest(case.settings.max_changes)) > 0
+        case.end(
+            statuses.OK, "" if has_simplest else "none found within max_changes and the budget"
+        )
+    elif _deserves_second_try(case):
+        case.was_misled = True
+    else:
+        case.end(statuses.UNSTABLE, "its flips did not hold when asked again. Fix its seed")
+
+
+def _confirmed(case: Case) -> Dialogue[FlipPool]:
+    """The nearest flip, the simplest ones and the interactions, as far as they hold."""
+    found, is_durable = case.explanation.pool, bool(case.settings.durable)
+    is_proved = case.explanation.lower_bound > 0
+    # Coarse rounding could spoil a durable flip, and undoing a change would leave one that is not.
+    nearest = _candidates(case, found.nearest(), is_fine=is_durable or is_proved, minimal=False)
+    simplest = _candidates(
+        case, found.simplest(case.settings.max_changes), is_fine=is_durable, minimal=not is_durable
+    )
+    interactions = _candidates(case, found.interactions(), is_fine=True, minimal=not is_durable)
+
+    left = case.oracle.budget.left
+    for_synergy = min(int(case.space.changes(found.offsets[0])) + 2, left // 3)
+    oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
+    yield from confirm(oracle, [*nearest, *simplest, *interactions])
+
+    # The simplest come first, so that one of them is the nearest too where distances tie.
+    pool = _pool_of(case, simplest, may_be_simplest=True)
+    pool += _pool_of(case, nearest, may_be_simplest=False)
+    pool += _ranked(_pool_of(case, interactions, may_be_simplest=False))
+    return pool
+
+
+def _candidates(case: Case, flips: FlipPool, is_fine: bool, minimal: bool) -> list[Candidate]:
+    space = case.space
+    typical_moves = flips.distances / np.sqrt(space.changes(flips.offsets))
+    if is_fine:
+        typical_moves *= FINER
+    versions = [rounded(space, flips.offsets, typical_moves * share) for share in ROUNDING]
+    versions.append(space.decode(flips.offsets))
+    return [Candidate(list(points), minimal) for points in zip(*versions, strict=True)]
+
+
+def _pool_of(case: Case, candidates: list[Candidate], may_be_simplest: bool) -> FlipPool:
+    space = case.space
+    holding = [candidate for candidate in candidates if candidate.holds]
+    points: Floats = np.reshape([each.point for each in holding], (-1, len(space.row)))
+    return FlipPool.of(
+        space.encode(points),
+        space.cost,
+        points=points,
+        labels=np.fromiter((each.label for each in holding), dtype=object),
+        may_be_simplest=np.full(len(holding), may_be_simplest),
+    )
+
+
+def _ranked(interactions: FlipPool) -> FlipPool:
+    """Two that have lost a needless change may now lie on one cluster. The nearer ranks it."""
+    distinct = first_occurrences(np.sign(interactions.offsets).astype(np.int8))
+    ranks = np.full(len(interactions), UNRANKED)
+    ranks[distinct] = np.arange(len(distinct))
+    return replace(interactions, ranks=ranks)
+
+
+def _deserves_second_try(case: Case) -> bool:
+    oracle = case.oracle
+    went_by_scores = oracle.has_scores and oracle.labels_follow_scores and not case.was_misled
+    return bool(went_by_scores) and oracle.budget.left >= LEAST_QUERIES
+
+
+def _why_none(case: Case) -> str:
+    goal = case.oracle.goal
+    if goal.any_case:
+        seen = shortlist(sorted(map(str, case.oracle.labels_seen)))
+        return f"the model never gave the class '{goal.target}'. It gave: {seen}"
+    if length := case.settings.durable:
+        return f"no flip that holds under nudges of {length:g} turned up; one may exist"
+    if case.explanation.stopped == "space":
+        return "every point within the constraints was tried"
+    return f"no flip turned up within a distance of {case.problem.max_radius:g}; one may exist"
