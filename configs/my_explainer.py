@@ -8,6 +8,7 @@ BISECTIONS = 12
 
 
 def explain(problem: Problem, rng: np.random.Generator, *, rays: int = 200) -> Explanation:
+    problem.oracle.forgo_margins()
     count = problem.oracle.affordable(rays * (1 + BISECTIONS)) // (1 + BISECTIONS)
     clusters = rng.integers(-1, 2, (count, problem.n_features), dtype=np.int8)
     far = directions(clusters) * problem.max_radius

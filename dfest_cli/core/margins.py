@@ -21,6 +21,12 @@ def margins_of(flipped: Mask, scores: Floats) -> Floats:
     return np.asarray(margins)
 
 
+def is_tie(margins: Floats, tolerance: float) -> Mask:
+    """Whether each score is at a tie. There a margin is 0, or `EASING` if its label disagrees."""
+    sizes = np.abs(margins)
+    return np.asarray((sizes <= tolerance) | (np.abs(sizes - EASING) <= tolerance))
+
+
 def softmax(margins: Floats) -> Floats:
     """Probabilities whose log-odds are these (n, classes) margins, or (n,) of the second class."""
     if margins.ndim == 1:

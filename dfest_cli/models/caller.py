@@ -98,14 +98,21 @@ class Caller:
 
         def read(frame: pd.DataFrame) -> tuple[Floats, Floats]:
             with warnings.catch_warnings(action="ignore"):
-                return inside.read(form(frame))
+                parts = [inside.read(form(part)) for part in self._batches(frame)]
+            matrices, scores = zip(*parts, strict=True)
+            return np.concatenate(matrices), np.concatenate(scores)
 
         return replace(inside, read=read)
 
+    def _batches(self, frame: pd.DataFrame) -> list[pd.DataFrame]:
+        size = self.batch_size
+        if not size or len(frame) <= size:
+            return [frame]
+        return [frame.iloc[start : start + size] for start in range(0, len(frame), size)]
+
     def _ask(self, frame: pd.DataFrame, method: str, check: Callable[[Any, int], Output]) -> Output:
-        if self.batch_size and len(frame) > self.batch_size:
-            starts = range(0, len(frame), self.batch_size)
-            parts = (frame.iloc[start : start + self.batch_size] for start in starts)
+        parts = self._batches(frame)
+        if len(parts) > 1:
             return np.concatenate([self._ask(part, method, check) for part in parts])
         faults: dict[str, str] = {}
         for name, form in self.forms.items():

@@ -247,3 +247,15 @@ def test_max_changes_below_the_fewest_leaves_no_simplest_flip_and_says_why():
     (result,) = explain(needs_three, np.zeros(5), scale=1.0, max_changes=2)
     assert (result.simplest, len(result.nearest.changes)) == ([], 3)
     assert "within max_changes" in result.reason
+
+
+def test_an_id_is_the_index_label_wherever_the_row_stands():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 6)))
+
+    def ids(rows):
+        return [result.id for result in explain(plane, rows, data=table, max_queries=100)]
+
+    assert ids(table.head(3)) == [0, 1, 2]
+    assert ids(table.iloc[5:7]) == [5, 6]
+    assert ids(table.iloc[0]) == [0]
+    assert ids(table.to_numpy()[:2]) == [None, None]

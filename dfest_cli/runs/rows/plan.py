@@ -10,9 +10,10 @@ from dfest_cli.errors import UserError
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.records.row import RowRecord, TypedCells
 from dfest_cli.runs.plan import Plan, Stale
-from dfest_cli.runs.rows import notes, review
+from dfest_cli.runs.rows import notes
 from dfest_cli.runs.rows.catalogue import Catalogue
 from dfest_cli.runs.rows.job_files import JobFiles
+from dfest_cli.runs.rows.review import NoAnswer, Review
 from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.workers import Workers
 
@@ -62,11 +63,10 @@ class Rows(Plan[RowRecord]):
     def review(
         self, finished: Mapping[str, RowRecord], to_redo: Collection[str], workers: Workers
     ) -> list[Stale]:
+        review = Review(self._catalogue, self.asked, finished, to_redo, workers)
         try:
-            difference = review.first_difference(
-                self._catalogue, self.asked, finished, to_redo, workers
-            )
-        except review.NoAnswer as silence:
+            difference = review.difference()
+        except NoAnswer as silence:
             raise self.outage("The model", str(silence)) from None
         if difference is None:
             return []

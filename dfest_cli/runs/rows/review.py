@@ -1,84 +1,102 @@
 """Decides whether stored rows may be reused. No fingerprint sees all that a model depends on."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from math import ceil
 
 import numpy as np
 
+from dfest_cli.problems.subject import Subject
 from dfest_cli.records.row import RowRecord
-from dfest_cli.runs.rows import recheck
 from dfest_cli.runs.rows.catalogue import Catalogue
-from dfest_cli.runs.rows.recheck import Finding
+from dfest_cli.runs.rows.recheck import Check, Finding, StoredRow, recheck
+from dfest_cli.runs.rows.replay import replay
 from dfest_cli.runs.workers import Workers
+from dfest_cli.stages.label import label
+from dfest_cli.statuses import FAILED
 
 ROWS_TRIED_FIRST = 4
-# One stored row in five is searched again, up to this many.
-MOST_SEARCHED_AGAIN = 8
-SHARE_SEARCHED_AGAIN = 0.2
+# One stored row in five is searched again, up to eight.
+SHARE_REPLAYED = 0.2
+MOST_REPLAYED = 8
+SUSPICIONS_NEEDED = 2
 
 
 class NoAnswer(Exception):
     """The model failed where it was asked, which leaves open whether it has changed."""
 
 
-def first_difference(
-    catalogue: Catalogue,
-    asked: Sequence[str],
-    finished: Mapping[str, RowRecord],
-    to_redo: Collection[str],
-    workers: Workers,
-) -> str | None:
-    """How the model now differs from the one that gave the finished rows, if it does."""
-    _require_an_answer(
-        catalogue, [*asked[:ROWS_TRIED_FIRST], *list(finished)[:ROWS_TRIED_FIRST]], workers
-    )
-    if all(key in to_redo for key in finished):
-        return None
+@dataclass(frozen=True)
+class Review:
+    """`finished` has the stored rows that apply. Those `to_redo` will be replaced in any case."""
 
-    few = _few_to_search_again(finished, asked)
-    for check, keys in ((recheck.stored_points, finished), (recheck.search_again, few)):
-        findings = _findings(check, catalogue, {key: finished[key] for key in keys}, workers)
+    catalogue: Catalogue
+    asked: Sequence[str]
+    finished: Mapping[str, RowRecord]
+    to_redo: Collection[str]
+    workers: Workers
+
+    def difference(self) -> str | None:
+        """How the model now differs from the one that gave the finished rows, if it does."""
+        self._require_an_answer()
+        if all(key in self.to_redo for key in self.finished):
+            return None
+        at_stored_points = self._verdict(self._findings(recheck, self.finished))
+        return at_stored_points or self._verdict(self._findings(replay, self._few_to_replay()))
+
+    def _require_an_answer(self) -> None:
+        """A few rows show that a service is down, and spare it the calls for all the others."""
+        keys = [*self.asked[:ROWS_TRIED_FIRST], *list(self.finished)[:ROWS_TRIED_FIRST]]
+        faults: list[str] = []
+        for batch, key_of_row in self.catalogue.by_batch(keys).items():
+            try_rows = partial(_faults_of, batch.subject)
+            faults += batch.on_workers(self.workers, try_rows, list(key_of_row), _fault_of_lost)
+        if all(faults):
+            raise NoAnswer(min(faults))
+
+    def _few_to_replay(self) -> list[str]:
+        """The first that was asked for, and others spread over the labels and the distances."""
+        searched = {key: each.result for key, each in self.finished.items() if each.result.trace}
+
+        def by_label_and_sturdiest_first(key: str) -> tuple[str, float]:
+            result = searched[key]
+            distance = result.nearest.distance if result.nearest else np.inf
+            return str(result.label), -distance
+
+        ranked = sorted(searched, key=by_label_and_sturdiest_first)
+        count = min(MOST_REPLAYED, ceil(SHARE_REPLAYED * len(ranked)))
+        spread = [ranked[place * len(ranked) // count] for place in range(count)]
+        first_asked = [key for key in self.asked if key in searched][:1]
+        return list(dict.fromkeys([*first_asked, *spread]))
+
+    def _findings(self, check: Check, keys: Collection[str]) -> list[Finding]:
+        """In the order of the rows, however the workers finish."""
+        findings: list[Finding] = []
+        for batch, key_of_row in self.catalogue.by_batch(keys).items():
+            rows = [StoredRow(row, self.finished[key]) for row, key in key_of_row.items()]
+            do = partial(check, batch.subject)
+            findings += batch.on_workers(self.workers, do, rows, Finding.failed)
+        return sorted(findings, key=lambda finding: self.catalogue[finding.key].position)
+
+    def _verdict(self, findings: Sequence[Finding]) -> str | None:
         if differences := [each.difference for each in findings if each.difference]:
             return differences[0]
-        if faults := [each.fault for each in findings if each.fault and each.key not in to_redo]:
-            raise NoAnswer(faults[0])
-    return None
+        suspicions = [each.suspicion for each in findings if each.suspicion]
+        if suspicions and len(suspicions) >= min(SUSPICIONS_NEEDED, len(findings)):
+            return suspicions[0]
+        for finding in findings:
+            if finding.fault and finding.key not in self.to_redo:
+                raise NoAnswer(finding.fault)
+        return None
 
 
-def _require_an_answer(catalogue: Catalogue, keys: Sequence[str], workers: Workers) -> None:
-    """A few rows show that a service is down, and spare it the calls for all the others."""
-    faults: list[str] = []
-    for batch, key_of_row in catalogue.by_batch(keys).items():
-        try_rows = partial(recheck.faults_of, batch.subject)
-        faults += batch.on_workers(workers, try_rows, list(key_of_row), recheck.lost_fault)
-    if all(faults):
-        raise NoAnswer(min(faults))
+def _faults_of(subject: Subject, rows: Sequence[int]) -> list[str]:
+    """Why the model gives each row no label. It is empty for a row that gets one."""
+    cases = [subject.case(row) for row in rows]
+    label(cases)
+    return [case.facts.reason if case.facts.status == FAILED else "" for case in cases]
 
 
-def _few_to_search_again(finished: Mapping[str, RowRecord], asked: Sequence[str]) -> list[str]:
-    """The first that was asked for, and others spread over the labels and the distances."""
-    searched = {key: record.result for key, record in finished.items() if record.result.trace}
-    if not searched:
-        return []
-
-    def label_then_sturdiest(key: str) -> tuple[str, float]:
-        result = searched[key]
-        return str(result.label), -result.nearest.distance if result.nearest else -np.inf
-
-    ranked = sorted(searched, key=label_then_sturdiest)
-    count = min(MOST_SEARCHED_AGAIN, ceil(SHARE_SEARCHED_AGAIN * len(ranked)))
-    spread = [ranked[place * len(ranked) // count] for place in range(count)]
-    first_asked = [key for key in asked if key in searched][:1]
-    return list(dict.fromkeys([*first_asked, *spread]))
-
-
-def _findings(
-    check: recheck.Check, catalogue: Catalogue, records: Mapping[str, RowRecord], workers: Workers
-) -> list[Finding]:
-    """In the order of the rows, however the workers finish."""
-    findings: list[Finding] = []
-    for batch, key_of_row in catalogue.by_batch(records).items():
-        rows = [recheck.StoredRow(row, records[key]) for row, key in key_of_row.items()]
-        findings += batch.on_workers(workers, partial(check, batch.subject), rows, Finding.failed)
-    return sorted(findings, key=lambda finding: catalogue[finding.key].position)
+def _fault_of_lost(row: int, reason: str) -> str:
+    return reason
