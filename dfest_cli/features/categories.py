@@ -22,6 +22,7 @@ from dfest_cli.features.numbers import numpy_dtype
 
 COST = 1 / 3  # two standard deviations, which is how far a balanced yes/no column moves
 TAG_DIGITS = 4
+_HELD_BY_THE_DATA = ("constant", "missing")
 _FREEING = {"direction", "values", "order", "cost"}
 
 
@@ -84,6 +85,9 @@ class Category(Feature):
         return self.levels.index(found[0])
 
     def terms(self) -> dict[str, Any]:
+        # The settings hold such a column whatever its values, so nothing of those need be kept.
+        if self.held and self.held not in _HELD_BY_THE_DATA:
+            return {}
         return {"values": tags_of(self.levels[code] for code in self.allowed)}
 
     def on_terms(self, terms: dict[str, Any]) -> Self:

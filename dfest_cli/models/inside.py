@@ -61,7 +61,8 @@ def _refuse_unless_separable(step: Any) -> None:
         _refuse_unless_separable(part[1])
     is_identity = held.get("func", True) is None
     if not (parts or is_identity or (held and is_a(step, *_SEPARABLE) and not held.get("clip"))):
-        raise Unreadable(f"the step {_name(step)}" + " with clip=True" * bool(held.get("clip")))
+        setting = " with clip=True" if held.get("clip") else ""
+        raise Unreadable(f"the step {_name(step)}{setting}")
 
 
 def _name(part: Any) -> str:

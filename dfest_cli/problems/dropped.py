@@ -27,7 +27,12 @@ def dropped_columns(caller: Caller, table: pd.DataFrame) -> set[int]:
     n_own = 0
     while n_own < len(steps) - 1 and runs_own_code(steps[n_own]):
         n_own += 1
-    needed = needed_by(steps[n_own:])
+    try:
+        # Some versions of scikit-learn warn whenever the remainder's columns are read.
+        with warnings.catch_warnings(action="ignore"):
+            needed = needed_by(steps[n_own:])
+    except (AttributeError, ValueError):
+        return set()  # A part is not fitted, which the model will say for each row.
     if not n_own:
         return set() if needed is None else set(range(table.shape[1])) - needed
 

@@ -119,8 +119,10 @@ def _interval(line: Line, name: str) -> str:
 
 
 def _reference(line: Line) -> str:
+    if not line["trials"]:
+        return ""
     if line["proved"] in (0, line["trials"]):
-        return "exact" if line["proved"] else "best known" * bool(line["trials"])
+        return "exact" if line["proved"] else "best known"
     return f"{line['proved']} exact, else best known"
 
 
@@ -130,4 +132,4 @@ def _seconds_format(seconds: float) -> str:
 
 def _seeds(line: Line) -> str:
     others = [f"{line[status]} {status}" for status in ("failed", "skipped") if line[status]]
-    return ", ".join([str(line["trials"])] * bool(line["trials"]) + others)
+    return ", ".join([str(line["trials"]), *others] if line["trials"] else others)

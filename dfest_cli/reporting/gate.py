@@ -26,7 +26,9 @@ SEEDS_SHOWN = 3
 Columns = dict[str, Any]  # Of paired trials: an array for each, with `_old` or `_new` on its name.
 
 
-class Finding(NamedTuple):
+class Movement(NamedTuple):
+    """A line of the table "What moved", for one series of trials."""
+
     what: str
     change: str
     seeds: str
@@ -95,7 +97,7 @@ def _ran_in_both(series: Columns) -> Any:
     return (series["status_old"] == OK) & (series["status_new"] == OK)
 
 
-def _unpaired(series: Columns) -> Iterator[Finding]:
+def _unpaired(series: Columns) -> Iterator[Movement]:
     old, new = series["status_old"], series["status_new"]
     affected_by_verdict = {
         Verdict.MISSING: pd.isna(new),
@@ -106,19 +108,19 @@ def _unpaired(series: Columns) -> Iterator[Finding]:
         if affected.any():
             reason = series["reason_new"][affected][0] if verdict is Verdict.FAILED else ""
             seeds = shortlist(series["seed"][affected], SEEDS_SHOWN)
-            yield Finding(f"{affected.sum()} of {len(new)} trials", reason, seeds, verdict)
+            yield Movement(f"{affected.sum()} of {len(new)} trials", reason, seeds, verdict)
 
 
 def _changes(
     series: Columns, metrics: list[Metric], tolerances: Mapping[str, float]
-) -> Iterator[Finding]:
+) -> Iterator[Movement]:
     ran_in_both = _ran_in_both(series)
     if not ran_in_both.any():
         return
     pairs = {name: values[ran_in_both] for name, values in series.items()}
     old_k, new_k = pairs["top_k_old"][0], pairs["top_k_new"][0]
     if old_k != new_k:
-        yield Finding("top_k", f"{old_k:g} -> {new_k:g}", "", Verdict.INCOMPARABLE)
+        yield Movement("top_k", f"{old_k:g} -> {new_k:g}", "", Verdict.INCOMPARABLE)
         return
 
     for metric in metrics:
@@ -129,16 +131,16 @@ def _changes(
     before, after = (np.median(pairs[f"seconds_{side}"].astype(float)) for side in ("old", "new"))
     if abs(after - before) > max(SHORTEST_SECONDS, TIME_TOLERANCE * min(before, after)):
         advice = Verdict.SLOWER if after > before else Verdict.FASTER
-        yield Finding("seconds", f"{before:.3f} -> {after:.3f}", "", advice)
+        yield Movement("seconds", f"{before:.3f} -> {after:.3f}", "", advice)
 
 
 def _mean_change(
     pairs: Columns, name: str, sign: int, tolerance: float, digits: str
-) -> Iterator[Finding]:
+) -> Iterator[Movement]:
     """Nothing if no seed has moved. A change times `sign` is positive for a gain."""
     before, after = pairs[f"{name}_old"].astype(float), pairs[f"{name}_new"].astype(float)
     if (np.isnan(after) & ~np.isnan(before)).any():
-        yield Finding(name, "the run lacks it", "", Verdict.MISSING)
+        yield Movement(name, "the run lacks it", "", Verdict.MISSING)
         return
     gains = sign * (after - before)
     has_moved = np.abs(gains) > ROUNDING
@@ -155,7 +157,7 @@ def _mean_change(
         for at in most_moved[has_moved[most_moved]]
     ]
     change = f"{np.nanmean(before):{digits}} -> {np.nanmean(after):{digits}}"
-    yield Finding(name, change, "; ".join(seeds), verdict)
+    yield Movement(name, change, "; ".join(seeds), verdict)
 
 
 def _differing_settings(baseline: Sequence[TrialRecord], run: Sequence[TrialRecord]) -> Table:

@@ -21,7 +21,9 @@ def ranking_tables(summary: pd.DataFrame, metrics: list[Metric]) -> list[Table]:
     tables = []
     for metric in (each for each in metrics if each.brief):
         for budget in budgets.dropna().unique().tolist() or [None]:
-            title = f"Explainers by {metric.title}" + f" at {budget} queries" * bool(budget)
+            title = f"Explainers by {metric.title}"
+            if budget:
+                title += f" at {budget} queries"
             too_dear = summary["explainer"][
                 budgets.isna() & (most > (float(budget) if str(budget).isdigit() else np.inf))
             ]
@@ -75,7 +77,7 @@ def _pages(title: str, lines: pd.DataFrame, metric: Metric) -> list[Table]:
         ]
         best = (rivals[columns] == rivals[columns].max()).reindex(order, fill_value=False)
         bold = [(int(row), int(column) + 1) for row, column in np.argwhere(best)]
-        heading = title + " (continued)" * bool(start)
+        heading = f"{title} (continued)" if start else title
         tables.append(Table(heading, ["explainer", *columns, "mean rank"], rows, note, bold))
     return tables
 

@@ -61,7 +61,11 @@ class Plan(ABC, Generic[Record]):
     def work(self, keys: Sequence[str], workers: Workers) -> Iterator[Record]:
         """Their records, as they finish."""
 
-    def add_notes(self, folder: Folder[Record], redone: Collection[str], workers: Workers) -> None:
+    def drop_stale_notes(self, folder: Folder[Record], planned: Collection[str]) -> None:
+        """Takes out of the manifest what it says of results that are no longer among the stored."""
+        return
+
+    def add_notes(self, folder: Folder[Record], workers: Workers) -> None:
         """Adds to the manifest what the report needs besides the records."""
         return
 

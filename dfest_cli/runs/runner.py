@@ -39,7 +39,7 @@ class Runner(Generic[Record]):
         self._start(self._not_to_reuse(fresh))
         waiting = [key for key in self.plan.asked if not self.folder.is_finished(key)]
         self._work(waiting, progress)
-        self.plan.add_notes(self.folder, set(waiting), self.workers)
+        self.plan.add_notes(self.folder, self.workers)
         self.folder.save()
 
     @property
@@ -75,6 +75,7 @@ class Runner(Generic[Record]):
         folder.void(unwanted)
         asked = set(plan.asked)
         planned = [key for key in self.covered if key in asked or key in folder.stored]
+        plan.drop_stale_notes(folder, planned)
         folder.start(plan.name, planned)
 
     def _work(self, waiting: list[str], progress: Progress) -> None:

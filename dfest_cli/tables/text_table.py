@@ -94,7 +94,7 @@ def read_text(content: bytes, layout: Layout, place: str) -> Reading:
         frame[kept].set_axis([names[at] for at in kept], axis=1),
         {names[at]: literal[at] for at in kept if at in literal},
         kept,
-        remarks=[remark] * bool(notes),
+        remarks=[remark] if notes else [],
     )
 
 

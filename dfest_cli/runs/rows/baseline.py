@@ -54,7 +54,7 @@ class FinishedRun:
             if name not in _OF_THE_MODEL and value != old.settings.get(name):
                 return f"{name} is {old.settings.get(name)} in one, {value} in the other"
         for name, terms in new.terms.items():
-            if terms != old.terms.get(name, terms):
+            if terms and old.terms.get(name) and terms != old.terms[name]:
                 return f"'{name}' has another scale or range"
         for before, after in zip(baseline.results, self.results, strict=True):
             if _differing_cell(before.origin, after.origin):

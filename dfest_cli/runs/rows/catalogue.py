@@ -20,7 +20,7 @@ from dfest_cli.runs.storage.provenance import digest, versions
 LIBRARIES = ("pandas", "scikit-learn")
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     """`row` is its number in the batch. `typed` has its cells, if it was given by hand."""
 
     batch: Batch
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
         return self.batch.subject.schema
 
 
-class Catalogue(dict[str, Entry]):
+class Catalogue(dict[str, Listing]):
     def __init__(self, files: JobFiles) -> None:
         super().__init__()
         self._files = files
@@ -52,7 +52,7 @@ class Catalogue(dict[str, Entry]):
         kept = {name: cell for name, cell in cells.items() if position_of(name, names) is not None}
         return self._add(batch, kept)[0]
 
-    def add_stored_typed_row(self, cells: TypedCells, position: int, like: Entry) -> str:
+    def add_stored_typed_row(self, cells: TypedCells, position: int, like: Listing) -> str:
         """The model may want the columns that it drops, so those are borrowed from another row."""
         schema = like.schema
         borrowed: dict[str, str | None] = {}
@@ -73,7 +73,7 @@ class Catalogue(dict[str, Entry]):
         rows = zip(batch.positions, batch.ids, _cell_hashes(batch.subject.schema), strict=True)
         keys = keys_for(self._shared_by(batch), rows)
         for row, key in enumerate(keys):
-            self.setdefault(key, Entry(batch, row, typed))
+            self.setdefault(key, Listing(batch, row, typed))
         return keys
 
     def _shared_by(self, batch: Batch) -> list[Any]:

@@ -19,12 +19,19 @@ from dfest_cli.runs.storage.provenance import versions
 from dfest_cli.runs.workers import Workers
 
 
+def drop_stale_figures(folder: Folder[RowRecord], planned: Collection[str]) -> None:
+    """LIME's weights go with the record that they were measured beside."""
+    manifest = folder.manifest
+    still_stored = set(manifest.drawn) & set(planned) & folder.stored.keys()
+    rows = {folder.stored[key].result.row for key in still_stored}
+    manifest.lime = {row: weights for row, weights in manifest.lime.items() if row in rows}
+
+
 def add_figures(
     folder: Folder[RowRecord],
     catalogue: Catalogue,
     asked: Sequence[str],
     count: int,
-    redone: Collection[str],
     workers: Workers,
 ) -> None:
     """The first `count` rows asked for and those drawn before, with LIME's view of each."""
@@ -35,7 +42,7 @@ def add_figures(
     drawn = list(dict.fromkeys([*wanted, *earlier]))[:MOST_FIGURES]
 
     weights = {key: manifest.lime.get(catalogue[key].position) for key in earlier}
-    missing = [key for key in drawn if key in redone or weights.get(key) is None]
+    missing = [key for key in drawn if weights.get(key) is None]
     for batch, key_of_row in catalogue.by_batch(missing).items():
         draw = partial(lime_panels, batch.subject)
         for panel in batch.on_workers(workers, draw, list(key_of_row), Panel.failed):

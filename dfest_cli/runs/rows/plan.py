@@ -82,11 +82,12 @@ class Rows(Plan[RowRecord]):
                 key = key_at[result.row]
                 yield RowRecord.of(key, result, columns, self._catalogue[key].typed)
 
-    def add_notes(
-        self, folder: Folder[RowRecord], redone: Collection[str], workers: Workers
-    ) -> None:
+    def drop_stale_notes(self, folder: Folder[RowRecord], planned: Collection[str]) -> None:
+        notes.drop_stale_figures(folder, planned)
+
+    def add_notes(self, folder: Folder[RowRecord], workers: Workers) -> None:
         files, catalogue = self._files, self._catalogue
-        notes.add_figures(folder, catalogue, self.asked, files.job.figures, redone, workers)
+        notes.add_figures(folder, catalogue, self.asked, files.job.figures, workers)
         notes.add_selection(folder.manifest, files, catalogue, self.asked, self._segmentations)
 
     def _stored_rows_that_still_apply(self, folder: Folder[RowRecord]) -> list[str]:
@@ -110,8 +111,8 @@ class Rows(Plan[RowRecord]):
 
     def _renumber_typed_row(self, cells: TypedCells, earlier: list[str]) -> None:
         """Rows given by hand are numbered on from the table's last, and then keep their number."""
-        entries = [self._catalogue[key] for key in earlier]
+        listed = [self._catalogue[key] for key in earlier]
         typed = self._catalogue[self.asked[0]].typed
-        same = [entry.position for entry in entries if entry.typed == typed]
-        last = max([self._files.n_rows - 1, *(entry.position for entry in entries)])
+        same = [each.position for each in listed if each.typed == typed]
+        last = max([self._files.n_rows - 1, *(each.position for each in listed)])
         self.asked = [self._catalogue.add_typed_row(cells, same[0] if same else last + 1)]
