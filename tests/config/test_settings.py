@@ -7,7 +7,7 @@ import pytest
 
 from dfest_cli import explain
 from dfest_cli.config.explain import ExplainSettings
-from dfest_cli.config.job import Job
+from dfest_cli.config.job import Job, load_job
 from dfest_cli.config.validation import FLAGS_ONLY
 
 
@@ -42,3 +42,9 @@ def test_python_shows_each_setting_and_refuses_any_other_keyword():
     assert all(f"    {name}: " in explain.__doc__ for name in ExplainSettings.model_fields)
     with pytest.raises(TypeError, match="Did you mean 'max_queries'"):
         explain(len, [1.0], max_querys=100)
+
+
+def test_scales_from_a_flag_are_added_to_those_of_the_config(write):
+    path = write("job.yaml", "{model: m.py:f, data: d.csv, scale: {a: 1, b: 2}}")
+    job, _ = load_job(path, {"scale": {"b": "3"}})
+    assert job.scale == {"a": "1", "b": "3"}

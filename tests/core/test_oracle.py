@@ -82,3 +82,16 @@ def test_a_share_is_taken_from_the_budget_unless_it_is_on_top():
     assert (oracle.remaining, oracle.queries, sum(sent)) == (7, 18, 18)
     assert oracle.shares["search"].queries == 3
     assert not oracle.lend("again", labels_only=True).has_scores
+
+
+def test_an_answer_is_safe_from_a_model_that_reuses_its_array():
+    buffer = np.zeros(1, dtype=bool)
+
+    def decide(points):
+        buffer[:] = points[:, 0] > 0
+        return buffer
+
+    oracle = Oracle(Predictor(decide), offsets_only(1), StatedGoal())
+    first = oracle.flips([[1]])
+    oracle.flips([[-1]])
+    assert first.tolist() == [True]

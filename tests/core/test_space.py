@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
+from dfest_cli.core import Space
+from dfest_cli.core.moves import Axis, Rule
 from dfest_cli.models.model import Model
 from dfest_cli.problems.subject import prepare
 from dfest_cli.stages.rounding import rounded
@@ -30,3 +32,13 @@ def test_projected_offsets_obey_every_constraint(applicants, row, spread, bounde
     for points in (space.decode(offsets), rounded(space, offsets, np.full(200, 0.02))):
         distances = applicants.check(subject.schema.frame(points), [row] * 200)
         assert space.distance(space.encode(points)) == pytest.approx(distances)
+
+
+def test_mending_one_rule_does_not_leave_another_broken():
+    # Undoing the second rule's columns takes away the value that the first rule leans on.
+    rules = [
+        Rule([0, 1], lambda points: points[:, 0] <= points[:, 1]),
+        Rule([1, 2], lambda points: points[:, 1] <= points[:, 2]),
+    ]
+    space = Space(np.zeros(3), [Axis(column, 1.0) for column in range(3)], rules)
+    assert space.project(np.array([[1.0, 2, 0], [1, 2, 3]])).tolist() == [[0, 0, 0], [1, 2, 3]]

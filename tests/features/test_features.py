@@ -72,3 +72,11 @@ def test_how_columns_are_read():
     assert features_of(table, constraints={"grade": "whole"})["grade"].levels is None
     held = features_of(table, categories="fixed", constraints={"has_car": {"fixed": False}})
     assert [name for name, each in held.items() if not each.held] == ["grade", "has_car"]
+
+
+def test_a_special_category_is_neither_left_nor_entered():
+    table = pd.DataFrame({"housing": ["rent", "own", "unknown"], "x": [1.0, 2.5, 3.0]})
+    schema = subject_of(table, constraints={"housing": {"special": ["unknown"]}}).schema
+    assert schema.held(2) == {"housing": "by constraint"}
+    (swaps,) = schema.space(0).swaps
+    assert [schema.features[0].shown(code) for code in swaps.codes] == ["own"]

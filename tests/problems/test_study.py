@@ -8,6 +8,8 @@ import pytest
 
 from dfest_cli.config.about import declarations
 from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.table_family import TableFamily
+from dfest_cli.problems.study import Study
 
 MODELS = """
 import numpy as np
@@ -152,3 +154,11 @@ def test_under_the_task_of_clusters_a_fixed_feature_stays_fixed_and_a_bound_is_r
     assert set(run("explain: {constraints: {a: fixed, b: {scale: 2}}}", task).dims) == {3}
     for keys in ("constraints: {a: up}", "bounds: data", "require: [a < b]"):
         assert "task: nearest" in run(f"explain: {{{keys}}}", task, status=2)
+
+
+def test_the_rows_to_explain_are_held_out_from_fitting():
+    study = Study(TableFamily("wine"), Path(), "nearest")
+    held_out = {tuple(point[:-1]) for point in study.subject.schema.points}
+    fitted_on = {tuple(point[:-1]) for point in study.subject.background}
+    assert (len(held_out), len(fitted_on)) == (35, 143)
+    assert held_out.isdisjoint(fitted_on)

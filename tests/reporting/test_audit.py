@@ -1,6 +1,7 @@
 """A whole model: selections, segments, a second model, the gate, lasting flips and the page."""
 
 import re
+import shutil
 from pathlib import Path
 
 import joblib
@@ -13,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from dfest_cli import explain
+from dfest_cli.reporting.comparison import SegmentChange
 
 rng = np.random.default_rng(0)
 NASTY = "=<script>alert(1)</script> $x$"
@@ -226,3 +228,58 @@ def test_a_baselines_flip_joins_the_new_runs_where_the_search_misses_it(dfest, w
     dfest(*job, "--model", "new.py:f", "--baseline", "old", "--out", "new")
     assert read("alone/rows.csv").nearest_distance[0] > 4 * old_flip.dfest_distance
     assert read("new/rows.csv").nearest_distance[0] == pytest.approx(old_flip.dfest_distance)
+
+
+def test_runs_on_other_rows_or_other_values_cannot_be_compared(audit, dfest):
+    audit("--rows", "0-4", "--max-queries", 100, "--out", "old")
+    audit("--rows", "1-5", "--max-queries", 100, "--out", "others")
+    assert "different rows" in dfest("check", "others", "--baseline", "old", status=2).stderr
+
+    # Two rows trade places, which changes no range, and a scale is given for every feature.
+    flags = ["--rows", "0-4", "--max-queries", 100, "--scale", 6]
+    audit(*flags, "--out", "scaled")
+    PEOPLE.iloc[[1, 0, *range(2, 600)]].to_csv("t.csv", index=False)
+    audit(*flags, "--out", "swapped")
+    assert "different values" in dfest("check", "swapped", "--baseline", "scaled", status=2).stderr
+
+
+def test_a_failed_row_fails_the_gate(audit, dfest, write):
+    write(
+        "f.py",
+        "def old(t):\n    return t.a > 0\n"
+        "def new(t):\n    assert (t.day != '2026-01-03').all()\n    return t.a > 0\n",
+    )
+    audit("--rows", "0-4", "--max-queries", 100, "--out", "old", model="f.py:old")
+    audit("--baseline", "old", "--out", "new", model="f.py:new", status=1)
+    assert "1 rows failed" in dfest("check", "new", "--baseline", "old", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("became_fragile", "became_sturdy", "verdict"),
+    [(5, 0, "worse"), (4, 0, "too few rows to tell"), (12, 7, "too few rows to tell")],
+)
+def test_a_segment_is_worse_only_if_a_sign_test_says_so(became_fragile, became_sturdy, verdict):
+    change = (became_fragile - became_sturdy) / 40
+    segment = SegmentChange(
+        "sex", "f", 40, 0.3, 0.3 + change, change, became_fragile, became_sturdy
+    )
+    assert segment.verdict(tolerance=0.02) == verdict
+
+
+def test_a_sample_is_drawn_by_the_seed_from_all_the_rows(audit):
+    samples = []
+    for seed in (0, 1):
+        audit("--sample", 20, "--seed", seed, "--max-queries", 100, "--out", seed)
+        samples.append(set(read(f"{seed}/rows.csv").dfest_row))
+    assert len(samples[0] & samples[1]) < 5
+    assert all(len(rows) == 20 and max(rows) > 300 for rows in samples)
+
+
+def test_rows_are_not_reused_once_their_baseline_has_changed(audit):
+    audit("--rows", "0-4", "--max-queries", 100, "--out", "old")
+    audit("--baseline", "old", "--out", "new")
+    assert "already done" in audit("--baseline", "old", "--out", "new").stderr
+    joblib.dump(LogisticRegression().fit(TABLE, TABLE.c > 0), "m2.joblib")
+    shutil.rmtree("old")
+    audit("--rows", "0-4", "--max-queries", 100, "--out", "old", model="m2.joblib")
+    assert "already done" not in audit("--baseline", "old", "--out", "new").stderr

@@ -91,3 +91,12 @@ def test_a_new_metric_is_one_file(command):
     assert "count" in set(pd.read_csv("base/comparisons.csv").metric)
     run(*flags, "--out", "new", "--max-queries", "2")
     assert re.search("count .* worse", run("check", "new", "--baseline", "base").stdout)
+
+
+def test_a_metric_that_the_run_lacks_fails(dfest, write):
+    write("m.py", "def one(explanation, truth):\n    return 1\n")
+    plain = "dims: 2\nseeds: 1\nexplainers: random\n"
+    metrics = "metrics: {one: {use: m.py:one, direction: higher}}"
+    dfest("run", write("base.yaml", plain + metrics), "--out", "base")
+    dfest("run", write("new.yaml", plain), "--out", "new")
+    assert "the run lacks it" in dfest("check", "new", "--baseline", "base", status=1).stdout

@@ -131,3 +131,15 @@ def test_merged_runs_equal_one_run_and_conflicts_are_refused(dfest, write):
     journal.write_text(journal.read_text().replace('"queries":', '"queries":1'))
     assert "different results" in dfest("merge", "whole", "second", "--out", "no", status=2).stderr
     assert not Path("no").exists()
+
+
+@pytest.mark.parametrize("order", [["broken", "mended"], ["mended", "broken"]])
+def test_in_a_merge_a_failed_trial_gives_way_to_one_that_ran(dfest, write, order):
+    body = "    open('mended.txt').close()\n    return Explanation.from_flips([])\n"
+    write("p.py", f"{HEAD}def explain(problem, rng):\n{body}")
+    flags = ["sweep", "--dims", 2, "--seeds", 1, "--explainers", "p.py:explain"]
+    dfest(*flags, "--out", "broken", status=1)
+    write("mended.txt", "")
+    dfest(*flags, "--out", "mended")
+    dfest("merge", *order, "--out", "out")
+    assert trials().status.tolist() == ["ok"]

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dfest_cli.runs.storage.folder import Folder
+
 JOB = ["explain", "--model", "m.py:f", "--data", "d.csv", "--max-queries", "400", "--out", "out"]
 
 
@@ -91,3 +93,39 @@ def test_piped_output_survives_any_encoding(command, write, encoding):
     for flags in ([*JOB, "--figures", "0"], ["sweep", "--dims", "2", "--explainers", "random"]):
         done = subprocess.run([*command, *flags], env=environment, capture_output=True)
         assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+
+
+def test_an_edit_to_the_models_file_reuses_no_row_even_if_no_answer_shows_it(dfest, cut, write):
+    flags = [*JOB, "--rows", 1, "--figures", 0]
+    dfest(*flags)
+    write("m.py", "def f(t):\n    return (t.a > 50) | (t.b == 12.345678)\n")
+    assert "already done" not in dfest(*flags).stderr
+
+
+def test_rows_of_a_changed_model_stay_out_of_later_reports(dfest, cut):
+    dfest(*JOB, "--rows", "0-5", "--figures", 0)
+    cut(70)
+    dfest(*JOB, "--rows", 2, "--figures", 0)
+    assert set(Folder.open(Path("out")).stored) == set(Folder.open(Path("out")).manifest.planned)
+    assert "already done" not in dfest(*JOB, "--rows", 3, "--figures", 0).stderr
+
+
+def test_limes_panel_is_measured_again_for_a_changed_model(dfest, cut):
+    def weight_of_a():
+        dfest(*JOB, "--rows", 0)
+        return Folder.open(Path("out")).manifest.lime[0][0]
+
+    # The row has a = 63.7, so it must fall to flip under the first cut-off, and then rise.
+    assert weight_of_a() < 0
+    cut(80)
+    assert weight_of_a() > 0
+
+
+def test_a_manifest_cannot_have_a_file_outside_its_folder_removed(dfest, cut, write):
+    dfest(*JOB, "--rows", 0, "--figures", 0)
+    mine = write("mine.txt", "mine")
+    folder = Folder.open(Path("out"))
+    folder.manifest.files.append("../mine.txt")
+    folder.save()
+    dfest("report", "out")
+    assert mine.exists()

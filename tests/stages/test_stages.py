@@ -154,3 +154,31 @@ def test_a_flip_stands_without_its_synergy_if_the_scores_fail(case_of):
     run_stages([case], (verify, synergy))
     assert case.facts.status == "ok"
     assert np.isnan(case.explanation.pool.synergies).all()
+
+
+def test_synergy_is_left_empty_where_a_rule_forbids_a_change_alone(case_of):
+    def margin(z):
+        assert (z[:, 0] <= z[:, 1]).all()
+        return z[:, 0] - 1
+
+    space = bounded(rules=[Rule([0, 1], lambda points: points[:, 0] <= points[:, 1])])
+    case = case_of(past(1), [[2, 2, 0]], score=probabilities(margin), space=space)
+    run_stages([case], (verify, synergy))
+    assert np.isnan(case.explanation.pool.synergies).all()
+
+
+def test_scores_that_are_in_doubt_leave_queries_for_a_second_try(case_of):
+    score = probabilities(lambda z: z[:, 0] - 99)
+    case = case_of(past(99), score=score, follows=None, max_queries=4000)
+    search([case])
+    assert case.oracle.budget.left >= 0.1 * 3500 + 100
+
+
+def test_an_entrants_flips_are_ranked_as_the_model_saw_them(case_of):
+    def explain(problem, rng):
+        return Explanation.from_flips([[9, 0.8, 0], [1, 1, 1]])
+
+    case = case_of(past(0.5), space=bounded(highest=1))
+    case.entrant = Entrant(explain, np.random.default_rng(0), None)
+    run_stages([case])
+    assert case.explanation.clusters.tolist() == [[1, 1, 0], [1, 1, 1]]
