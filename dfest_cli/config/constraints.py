@@ -40,6 +40,10 @@ class Constraint(Settings):
     def given(self) -> set[str]:
         return {name for name, value in self if value is not None}
 
+    @property
+    def asks_to_move(self) -> bool:
+        return self.fixed is False or bool(self.given - {"fixed", "scale"})
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.min is not None and self.max is not None and self.min > self.max:

@@ -1,5 +1,6 @@
 """What counts as a flip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -58,6 +59,10 @@ class Goal:
         """Whether the model said the same in each place."""
         return np.asarray(labels == others, dtype=bool)
 
+    def among(self, labels: Sequence[Any]) -> Self:
+        """The goal for a model that has given these labels to other rows."""
+        return self
+
     def score(self, scores: Output) -> Floats:
         """The strongest class that flips against the strongest that does not; 0.5 is a tie."""
         flipping = self.reached(self.classes_of(scores.shape[1]))
@@ -110,10 +115,19 @@ class Goal:
 
 @dataclass(frozen=True, eq=False)
 class RangeGoal(Goal):
-    """For a regressor: a value from `lowest` to `highest`. Its labels and scores are its values."""
+    """For a regressor: a value from `lowest` to `highest`. Its labels and scores are its values.
+
+    Attributes:
+        usual_size: that of the model's values, where it is known. A value near 0 may be a sum of
+            terms that large, and then has their noise.
+    """
 
     lowest: float = -np.inf
     highest: float = np.inf
+    usual_size: float = 0.0
+
+    def among(self, labels: Sequence[Any]) -> Self:
+        return replace(self, usual_size=float(np.median(np.abs(labels))))
 
     def reached(self, output: Output) -> Mask:
         return np.asarray((output >= self.lowest) & (output <= self.highest), dtype=bool)
@@ -144,7 +158,8 @@ class RangeGoal(Goal):
         """A model whose values are all tiny is allowed less, or any two of them would be alike."""
         sizes = np.abs(np.append(values, [self.lowest, self.highest]))
         largest = sizes[np.isfinite(sizes)].max(initial=0)
-        return np.asarray(min(NOISE, largest / 1000) + RELATIVE_NOISE * np.abs(values))
+        relative = RELATIVE_NOISE * np.maximum(np.abs(values), self.usual_size)
+        return np.asarray(min(NOISE, largest / 1000) + relative)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,10 +38,18 @@ def as_labels(answer: Any, n_rows: int) -> Labels:
             f"the model answered {n_rows:,} rows with shape {labels.shape}. "
             "It must return one label a row; for probabilities, give a threshold"
         )
+    labels = labels.reshape(n_rows)
+    if _has_gaps(labels):
+        raise UserError("the model returned NaN or None. It must return one label a row")
+    return labels
+
+
+def _has_gaps(labels: Labels) -> bool:
+    """A service that is down may answer so, and that must not pass for another label."""
+    if labels.dtype == object and any(label is None for label in labels.tolist()):
+        return True
     is_nan = labels != labels
-    if is_nan.any():
-        raise UserError("the model returned NaN. It must return one label a row")
-    return labels.reshape(n_rows)
+    return bool(is_nan.any())
 
 
 def _is_flat_sequence(answer: Any) -> bool:

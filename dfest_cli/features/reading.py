@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,24 +25,29 @@ _DATE = (
 )
 
 
+class Dropped(NamedTuple):
+    """The positions of the columns that a model ignores. A constraint can override a guess."""
+
+    columns: Set[int] = frozenset()
+    is_guess: bool = False
+
+
 def read_features(
     rows: pd.DataFrame,
     data: pd.DataFrame | None,
     known: Mapping[int, Known],
     settings: ExplainSettings,
     source: Source,
-    dropped: Set[int],
+    ignored: Dropped,
 ) -> list[Feature]:
-    """In the order of the columns.
-
-    `known` has the columns that the model takes as categories, and `dropped` those that it ignores.
-    """
+    """In the order of the columns. `known` has those that the model takes as categories."""
     names, table = list(rows.columns), rows if data is None else data
     groups = _given_groups(settings.one_hot or {}, names, source)
     if data is not None:
         grouped = {at for members in groups.values() for at in members}
         groups |= find_groups(data, [at for at in range(len(names)) if at not in grouped])
     rules = constraints_of(settings, names, list(groups), source)
+    dropped = {at for at in ignored.columns if not (ignored.is_guess and rules[at].asks_to_move)}
     free = settings.categories == "free"
     features: list[Feature] = []
     for (name, members), own in zip(groups.items(), rules[len(names) :], strict=True):
@@ -115,7 +120,7 @@ def _feature(
         bounded = settings.bounds is not None
         return read_number(blank, column, data is not None, rules, bounded, refuse)
 
-    asked = rules.fixed is False or bool(rules.given - {"fixed", "scale"})
+    asked = rules.asks_to_move
     if kind in ("date", "other", "missing") and not (asked and types.is_string_dtype(column)):
         if asked:
             raise refuse(f"it is a {kind} column, so it stays fixed. Remove this")

@@ -43,6 +43,12 @@ class Schema:
         return sorted(column for feature in self.kept for column in feature.columns)
 
     @cached_property
+    def deciding_columns(self) -> list[int]:
+        """Those that a result depends on: the kept ones, and any that a rule reads."""
+        read = [self.features[at] for condition in self.conditions for at in condition.columns]
+        return sorted({column for feature in (*self.kept, *read) for column in feature.columns})
+
+    @cached_property
     def width(self) -> int:
         """The most coordinates that an offset has."""
         return max(1, sum(feature.n_coordinates for feature in self.kept))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.models.parts import is_plain
+from dfest_cli.models.parts import Inputs, is_plain, walk
 from dfest_cli.models.scikit_learn import is_a, steps_of
 
-Columns = set[int] | None  # Positions of columns. None stands for all of them.
+# Positions among the columns that a step was fitted on, or that it makes. None stands for all.
+Columns = set[int] | None
 
 # Each of these makes its nth column from its nth input alone.
 _COLUMN_BY_COLUMN = (
@@ -22,6 +23,25 @@ _COLUMN_BY_COLUMN = (
     "SimpleImputer",
     "StandardScaler",
 )
+
+
+def needed_of(table: Any, steps: Sequence[Any]) -> Columns:
+    """The positions in this table of the columns that the steps need when they are given it.
+
+    A step picks from a named table by name, so the table may have another order, or more columns,
+    than the one that it was fitted on. If the two cannot be matched, all columns count as needed.
+    """
+    needed = needed_by(steps)
+    if needed is None:
+        return None
+    if not hasattr(table, "columns") or not _has_names_within(steps):
+        return needed if table.shape[1] == getattr(steps[0], "n_features_in_", None) else None
+    if not hasattr(steps[0], "feature_names_in_"):
+        return None
+    names = {steps[0].feature_names_in_[at] for at in needed}
+    if not names <= set(table.columns):
+        return None
+    return {at for at, name in enumerate(table.columns) if name in names}
 
 
 def needed_by(steps: Sequence[Any], wanted: Columns = None) -> Columns:
@@ -38,6 +58,10 @@ def runs_own_code(step: Any) -> bool:
     """Whether only trying it can show what it does with a column."""
     is_function = is_a(step, "FunctionTransformer") and step.func is not None
     return hasattr(step, "transform") and (is_function or not is_plain(step))
+
+
+def _has_names_within(steps: Sequence[Any]) -> bool:
+    return any("feature_names_in_" in vars(part) for part, _ in walk(list(steps), Inputs(None)))
 
 
 def _needed_by_step(step: Any, wanted: Columns) -> Columns:

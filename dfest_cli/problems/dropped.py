@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.features.numbers import is_numeric
+from dfest_cli.features.reading import Dropped
 from dfest_cli.models.caller import Caller, Form
-from dfest_cli.models.needed import Columns, needed_by, runs_own_code
+from dfest_cli.models.needed import Columns, needed_by, needed_of, runs_own_code
 from dfest_cli.models.scikit_learn import steps_of
 
 MOST_TRIED = 256  # Columns past these are taken for features without a trial.
@@ -21,8 +22,8 @@ FEW_ROWS = 50
 MANY_ROWS = 50_000
 
 
-def dropped_columns(caller: Caller, table: pd.DataFrame) -> set[int]:
-    """Their positions in the table. Where there is any doubt, a column is not among them."""
+def dropped_columns(caller: Caller, rows: pd.DataFrame, data: pd.DataFrame | None) -> Dropped:
+    """Where there is any doubt, a column is not among them."""
     steps = steps_of(caller.model.load())
     n_own = 0
     while n_own < len(steps) - 1 and runs_own_code(steps[n_own]):
@@ -30,16 +31,25 @@ def dropped_columns(caller: Caller, table: pd.DataFrame) -> set[int]:
     try:
         # Some versions of scikit-learn warn whenever the remainder's columns are read.
         with warnings.catch_warnings(action="ignore"):
-            needed = needed_by(steps[n_own:])
+            if not n_own:
+                return _as_the_parts_say(steps, caller.plain_form(rows[:1].copy()))
+            # The explained rows alone are too few to show that a column is never used.
+            if data is not None:
+                return _by_trial(_OwnSteps(steps[:n_own], steps[n_own:], caller.plain_form), data)
     except (AttributeError, ValueError):
-        return set()  # A part is not fitted, which the model will say for each row.
-    if not n_own:
-        return set() if needed is None else set(range(table.shape[1])) - needed
+        pass  # A part is not fitted, which the model will say for each row.
+    return Dropped()
 
-    suspects = _suspects(table, steps[n_own], needed)[:MOST_TRIED]
-    own_steps = _OwnSteps(steps[:n_own], needed, caller.plain_form)
-    suspects = own_steps.ignored(table[:FEW_ROWS], suspects)
-    return set(own_steps.ignored(table[:MANY_ROWS], suspects))
+
+def _as_the_parts_say(steps: Sequence[Any], sent: Any) -> Dropped:
+    needed = needed_of(sent, steps)
+    return Dropped() if needed is None else Dropped(set(range(sent.shape[1])) - needed)
+
+
+def _by_trial(own_steps: "_OwnSteps", data: pd.DataFrame) -> Dropped:
+    suspects = _suspects(data, own_steps.rest[0], needed_by(own_steps.rest))[:MOST_TRIED]
+    suspects = own_steps.ignored(data[:FEW_ROWS], suspects)
+    return Dropped(set(own_steps.ignored(data[:MANY_ROWS], suspects)), is_guess=True)
 
 
 def _suspects(table: pd.DataFrame, next_step: Any, needed: Columns) -> list[int]:
@@ -65,10 +75,10 @@ class _Unusable:
 
 @dataclass(frozen=True)
 class _OwnSteps:
-    """The steps at the start of a pipeline, and those of their outputs that the rest needs."""
+    """The user's own steps at the start of a pipeline, and the `rest`, which take their output."""
 
     steps: Sequence[Any]
-    needed: Columns
+    rest: Sequence[Any]
     form: Form
 
     def ignored(self, rows: pd.DataFrame, columns: list[int]) -> list[int]:
@@ -85,14 +95,16 @@ class _OwnSteps:
         return [at for at in columns if ignores(at, _Unusable()) and ignores(at, None)]
 
     def _output(self, rows: pd.DataFrame) -> pd.DataFrame | None:
-        """None if a step fails, as one that uses an unusable cell does."""
+        """What the rest need of it. None if a step fails, as on using an unusable cell."""
         try:
-            with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            with redirect_stdout(io.StringIO()):
                 made = self.form(rows.reset_index(drop=True))
                 for step in self.steps:
                     made = step.transform(made)
                 frame = pd.DataFrame(made)
-                frame = frame if self.needed is None else frame.iloc[:, sorted(self.needed)]
+                needed = needed_of(made if hasattr(made, "shape") else frame, self.rest)
+                if needed is not None:
+                    frame = frame.iloc[:, sorted(needed)]
                 has_unusable = any(isinstance(cell, _Unusable) for cell in frame.iloc[0])
                 return None if has_unusable else frame
         except Exception:

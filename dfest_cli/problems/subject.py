@@ -97,8 +97,9 @@ def prepare(
     learnt = lessons(model, table)
     caller = caller_of(model, table, learnt, as_given, settings, source)
 
-    known = {at: lesson.known() for at, lesson in learnt.items()}
-    features = read_features(rows, data, known, settings, source, dropped_columns(caller, table))
+    known_categories = {at: column.known() for at, column in learnt.items()}
+    dropped = dropped_columns(caller, rows, data)
+    features = read_features(rows, data, known_categories, settings, source, dropped)
     if terms:
         features = [_on_terms(feature, terms) for feature in features]
     refuse = partial(source.error, ("require",))

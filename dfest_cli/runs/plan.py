@@ -40,8 +40,8 @@ class Plan(ABC, Generic[Record]):
     read_only: Path | None = None
     has_own_code = True
 
-    def covered(self, folder: Folder[Record]) -> list[str]:
-        """The keys that the folder's files are to cover."""
+    def take_over(self, folder: Folder[Record]) -> list[str]:
+        """Takes in the folder's earlier work, and gives the keys that its files are to cover."""
         return self.asked
 
     def why_not_to_reuse(self, folder: Folder[Record]) -> str | None:

@@ -30,7 +30,7 @@ class Runner(Generic[Record]):
     def claim(plan: Plan[Record], out: Path, workers: Workers) -> "Runner[Record]":
         """Takes the folder for the plan, unless it is another run's. Nothing is written yet."""
         folder: Folder[Record] = Folder.open_or_start(out, plan.kind)
-        covered = plan.covered(folder) if folder.manifest.kind == plan.kind else plan.asked
+        covered = plan.take_over(folder) if folder.manifest.kind == plan.kind else plan.asked
         folder.claim(plan.kind, plan.origin, covered, plan.outputs)
         return Runner(plan, folder, covered, workers)
 

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder, StandardScaler
 
 from dfest_cli.config.explain import ExplainSettings
@@ -40,6 +40,11 @@ class Without(TransformerMixin, BaseEstimator):
 
     def transform(self, rows):
         return rows.drop(columns=["note", "c"])
+
+
+class Shouting(Without):
+    def transform(self, rows):
+        return rows.rename(columns=str.upper)
 
 
 def own(function):
@@ -106,3 +111,47 @@ def test_a_step_that_drops_nothing_is_sent_no_trial_rows():
     sent.clear()
     prepare(Model(model), TABLE[:1], TABLE, ExplainSettings(), Source())
     assert not sent
+
+
+def dropped_from(model, rows, data, **settings):
+    subject = prepare(Model(model), rows, data, ExplainSettings(**settings), Source())
+    return {feature.name for feature in subject.schema.features if feature.is_dropped}
+
+
+def unnamed(model):
+    """A pipeline that starts so does not say what its columns are called."""
+    return Pipeline([("first", "passthrough"), ("rest", model)])
+
+
+WITHOUT_NAMES = {
+    "passthrough first": unnamed(ending(keep("a", "b"))),
+    "a vote": VotingClassifier([(name, unnamed(ending(keep(name)))) for name in "ab"]),
+    "an own step that renames": ending(Shouting(), keep("A", "B")),
+}
+
+
+@pytest.mark.parametrize("order", ["a b c note", "note c b a", "extra a b c note", "c a extra b"])
+@pytest.mark.parametrize("name", WITHOUT_NAMES)
+def test_a_table_in_another_order_loses_no_column_that_the_model_uses(name, order):
+    model = WITHOUT_NAMES[name].fit(TABLE, LABELS)
+    table = TABLE.assign(extra=TABLE.a * 2)[order.split()]
+    dropped = dropped_from(model, table[:1], table)
+    assert not dropped & {"a", "b"}
+    assert name == "a vote" or dropped == set(table) - {"a", "b"}
+
+
+def c_where_a_is_huge(rows):
+    return np.array([[row.a + (row.c if row.a > 50 else 0)] for row in rows.itertuples()])
+
+
+def test_the_explained_row_alone_does_not_show_that_an_own_step_drops_a_column():
+    model = ending(own(c_where_a_is_huge)).fit(TABLE[["a", "c"]], LABELS)
+    assert dropped_from(model, TABLE[:1], None, scale=1) == set()
+
+
+@pytest.mark.parametrize(
+    ("constraint", "expected"), [("fixed", {"c"}), ({"fixed": False}, set()), ({"max": 9}, set())]
+)
+def test_a_constraint_that_moves_a_column_overrides_a_trial_of_it(constraint, expected):
+    model = ending(own(c_where_a_is_huge)).fit(TABLE[["a", "c"]], LABELS)
+    assert dropped_from(model, TABLE[:1], TABLE, constraints={"c": constraint}) == expected

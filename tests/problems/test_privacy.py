@@ -125,3 +125,45 @@ def test_a_baseline_still_lends_its_categories_without_naming_them(dfest, write)
     PEOPLE.replace("Cadiz", "Bergen").to_csv("d.csv", index=False)
     dfest(*job, "--baseline", "old", "--out", "new")
     assert "'office' has another" in dfest("check", "new", "--baseline", "old", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("said", "stored"),
+    [
+        ("no 'SOUTH' here, nor south", "no '<another region>' here, nor <another region>"),
+        ("Found unknown categories ['unknown']", "Found unknown categories ['<another region>']"),
+        ("NORTH EAST is known, and East not", "NORTH EAST is known, and <another region> not"),
+        ("South or Another", "<another region> or <another region>"),
+        ("it is not in 'IN'", "it is not in '<another region>'"),
+    ],
+)
+def test_only_other_rows_values_are_concealed_and_in_any_letter_case(said, stored):
+    def model(rows):
+        raise ValueError(said)
+
+    table = pd.DataFrame({"region": ["North East", "East", "South", "unknown", "Another", "IN"]})
+    (result,) = explain(model, table[:1], data=table)
+    assert result.reason == f"ValueError: {stored}"
+
+
+def test_no_part_of_a_value_is_left_where_a_long_error_is_cut():
+    table = pd.DataFrame({"site": [f"{'far away ' * 9}{i // 2}" for i in range(400)]})
+
+    def model(rows):
+        raise ValueError(f"expected one of {sorted(set(table.site[2:]))}")
+
+    (result,) = explain(model, table[:1], data=table)
+    assert result.reason.endswith("'<another site>', '<another site>")
+    assert "far" not in result.reason
+
+
+def test_typed_rows_stay_apart_where_a_rule_reads_a_dropped_cell(dfest, write):
+    job = [*JOB, "--model", "m.joblib", "--out", "out", "--figures", 0, "--fixed", "employer"]
+    job += [write("job.yaml", "require: [\"x <= 0 or office == 'Bergen'\"]")]
+    row = "email=me@example.org,phone=5551234,x=-0.5,employer=firm0@work,office="
+    dfest(*job, "--row", row + "Bergen")
+    dfest(*job, "--row", row + "Cadiz")
+    dfest(*job, "--rows", 0)
+    rows = pd.read_csv("out/rows.csv", index_col="dfest_row")
+    assert rows.status.loc[200:].to_dict() == {200: "ok", 201: "none found"}
+    assert not found_in("out", r"me@example|5551234")

@@ -29,15 +29,23 @@ def probability(t):
     return np.clip(p, 0, 1)
 
 def label(t):
+    if "silent" in open("state").read():
+        return [None] * len(t)
     return probability(t) >= 0.5
 
 def value(t):
     return probability(t) - 0.5
+
+def float32(t):
+    # Large terms that cancel leave the rounding of their own size in a value near 0.
+    rounding = 5e-5 if "shift" in open("state").read() else 0
+    return 1000 * value(t) + rounding
 """
 GOALS = {
     "probability": ["--model", "m.py:probability", "--threshold", 0.5],
     "label": ["--model", "m.py:label"],
     "value": ["--model", "m.py:value", "--target-min", 0.001],
+    "float32": ["--model", "m.py:float32", "--target-min", 0],
 }
 
 
@@ -84,6 +92,19 @@ def test_an_outage_keeps_everything_and_says_so(explain, flags):
     )
 
 
+def test_a_service_that_answers_none_is_down(explain):
+    explain("", "--max-queries", 200)
+    before = files_of("out")
+    assert "cannot answer" in explain("silent", "--max-queries", 200, status=1).stderr
+    assert files_of("out") == before
+
+
+def test_a_row_that_the_model_fails_on_is_no_outage_under_other_settings(explain):
+    explain("", "--rows", 3, "--max-queries", 200)
+    assert "cannot answer" not in explain("patchy", "--rows", 7, status=1).stderr
+    assert pd.read_csv("out/rows.csv").status.tolist() == ["failed"]
+
+
 def test_a_model_that_fails_on_one_stored_row_loses_none_until_that_row_is_redone(explain):
     explain("", "--max-queries", 200, "--fixed", "c")
     before = files_of("out")
@@ -97,7 +118,8 @@ def test_a_model_that_fails_on_one_stored_row_loses_none_until_that_row_is_redon
 
 @pytest.mark.parametrize("noise", ["shift", "jitter"])
 @pytest.mark.parametrize(
-    ("goal", "shape"), [("probability", ""), ("probability", "votes"), ("label", ""), ("value", "")]
+    ("goal", "shape"),
+    [("probability", ""), ("probability", "votes"), ("label", ""), ("value", ""), ("float32", "")],
 )
 def test_noise_in_the_scores_is_no_change(explain, goal, shape, noise):
     explain(shape, goal=goal)

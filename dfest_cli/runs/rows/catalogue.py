@@ -42,13 +42,15 @@ class Catalogue(dict[str, Listing]):
         self._files = files
 
     def add_table_rows(self, positions: list[int]) -> list[str]:
+        if not positions:
+            return []
         return self._add(self._files.table_rows(positions), typed=None)
 
     def add_typed_row(self, cells: TypedCells, position: int) -> str:
         batch = self._files.typed_row(cells, position)
         schema = batch.subject.schema
-        # Only the cells of features, and the ID, are stored.
-        names = [*schema.rows.columns[schema.kept_columns], self._files.job.id_column]
+        # The row has no other home, so the cells that its result depends on are stored with it.
+        names = [*schema.rows.columns[schema.deciding_columns], self._files.job.id_column]
         kept = {name: cell for name, cell in cells.items() if position_of(name, names) is not None}
         return self._add(batch, kept)[0]
 
@@ -58,7 +60,7 @@ class Catalogue(dict[str, Listing]):
         borrowed: dict[str, str | None] = {}
         for column, cell in enumerate(schema.cells(like.row)):
             name = str(schema.rows.columns[column])
-            if column not in schema.kept_columns and position_of(name, cells) is None:
+            if column not in schema.deciding_columns and position_of(name, cells) is None:
                 borrowed[name] = None if plain(cell) is None else str(cell)
         return self.add_typed_row({**cells, **borrowed}, position)
 
@@ -90,11 +92,7 @@ class Catalogue(dict[str, Listing]):
 
 
 def _cell_hashes(schema: Schema) -> list[int]:
-    """A dropped column counts only if a rule reads it."""
-    columns = set(schema.kept_columns)
-    for condition in schema.conditions:
-        columns.update(column for at in condition.columns for column in schema.features[at].columns)
-    if not columns:
+    if not schema.deciding_columns:
         return [0] * len(schema.rows)
-    cells = schema.rows.iloc[:, sorted(columns)].astype(str)
+    cells = schema.rows.iloc[:, schema.deciding_columns].astype(str)
     return list(pd.util.hash_pandas_object(cells, index=False).tolist())

@@ -31,6 +31,7 @@ class Rows(Plan[RowRecord]):
         self._files = files
         self._catalogue = Catalogue(files)
         self._segmentations: dict[str, Segmentation] = {}
+        self._once_answered: list[str] = []
 
         model_file = files.model.given.place.partition(".py:")[0]
         self.name = (path or Path(model_file)).stem
@@ -43,9 +44,11 @@ class Rows(Plan[RowRecord]):
         else:
             self.asked = [self._catalogue.add_typed_row(job.row, files.n_rows)]
 
-    def covered(self, folder: Folder[RowRecord]) -> list[str]:
-        """With the rows asked for, every stored one of the same model, data and settings."""
-        earlier = self._stored_rows_that_still_apply(folder)
+    def take_over(self, folder: Folder[RowRecord]) -> list[str]:
+        """Stored rows of the same model, data and settings stay covered, beside those asked for."""
+        keys_today = self._list_stored_rows(folder)
+        earlier = [key for key, key_today in keys_today.items() if key == key_today]
+        self._once_answered = [keys_today[key] for key in keys_today if folder.is_finished(key)]
         typed = self._files.job.row
         if typed is not None and self.asked[0] not in folder.stored:
             self._renumber_typed_row(typed, earlier)
@@ -63,7 +66,9 @@ class Rows(Plan[RowRecord]):
     def review(
         self, finished: Mapping[str, RowRecord], to_redo: Collection[str], workers: Workers
     ) -> list[Stale]:
-        review = Review(self._catalogue, self.asked, finished, to_redo, workers)
+        review = Review(
+            self._catalogue, self.asked, finished, to_redo, self._once_answered, workers
+        )
         try:
             difference = review.difference()
         except NoAnswer as silence:
@@ -90,24 +95,35 @@ class Rows(Plan[RowRecord]):
         notes.add_figures(folder, catalogue, self.asked, files.job.figures, workers)
         notes.add_selection(folder.manifest, files, catalogue, self.asked, self._segmentations)
 
-    def _stored_rows_that_still_apply(self, folder: Folder[RowRecord]) -> list[str]:
-        """Each stored row is keyed as it would be today, and applies if that is its stored key."""
+    def _list_stored_rows(self, folder: Folder[RowRecord]) -> dict[str, str]:
+        """Adds the other stored rows to the catalogue. It gives the key that each has today.
+
+        A row still applies if that is its stored key.
+        """
         catalogue = self._catalogue
         first_asked = catalogue[self.asked[0]]
         others = [record for key, record in folder.stored.items() if key not in catalogue]
 
-        positions = {record.result.row for record in others if record.typed is None}
-        if in_table := sorted(position for position in positions if position < self._files.n_rows):
-            catalogue.add_table_rows(in_table)
+        from_table = [record for record in others if record.typed is None]
+        from_table = [record for record in from_table if record.result.row < self._files.n_rows]
+        positions = sorted({record.result.row for record in from_table})
+        key_at = dict(zip(positions, catalogue.add_table_rows(positions), strict=True))
+        keys_today = {record.key: key_at[record.result.row] for record in from_table}
+
         for record in others:
             if record.typed is not None:
                 # It may have been typed for another model or table.
                 with suppress(UserError):
-                    catalogue.add_stored_typed_row(record.typed, record.result.row, first_asked)
+                    keys_today[record.key] = catalogue.add_stored_typed_row(
+                        record.typed, record.result.row, first_asked
+                    )
 
         columns = first_asked.schema.rows.columns
-        keys = [record.key for record in others if record.key in catalogue]
-        return [key for key in keys if catalogue[key].schema.rows.columns.equals(columns)]
+        return {
+            key: key_today
+            for key, key_today in keys_today.items()
+            if catalogue[key_today].schema.rows.columns.equals(columns)
+        }
 
     def _renumber_typed_row(self, cells: TypedCells, earlier: list[str]) -> None:
         """Rows given by hand are numbered on from the table's last, and then keep their number."""

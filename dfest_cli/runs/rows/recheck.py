@@ -7,7 +7,7 @@ import numpy as np
 
 from dfest_cli.cells import plain
 from dfest_cli.core.calls import Dialogue, ModelFailed, answer_together
-from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core.goal import Goal, RangeGoal
 from dfest_cli.problems.subject import Subject
 from dfest_cli.records.row import RowRecord
 from dfest_cli.runs.rows.noise import range_under_noise
@@ -15,8 +15,11 @@ from dfest_cli.stages.witness import witness_points
 
 
 class StoredRow(NamedTuple):
+    """`goal` is the subject's own, which allows for the noise that all stored labels suggest."""
+
     row: int  # Its number among the subject's rows.
     record: RowRecord
+    goal: Goal
 
 
 class Finding(NamedTuple):
@@ -69,7 +72,7 @@ def _recheck(subject: Subject, stored: StoredRow) -> Dialogue[Finding]:
 
     oracle = problem.oracle.lend("recheck", on_top=True)
     output = yield from oracle.ask_decisions(points)
-    oracle.goal = oracle.goal.around(output)
+    oracle.goal = stored.goal.around(output)
     before = [result.label, *(flip.label for flip in result.flips), *result.witnesses]
     now = [plain(label) for label in oracle.goal.labels(output).tolist()]
     is_same = oracle.goal.same(np.array(before, dtype=object), np.array(now, dtype=object))

@@ -29,12 +29,18 @@ class NoAnswer(Exception):
 
 @dataclass(frozen=True)
 class Review:
-    """`finished` has the stored rows that apply. Those `to_redo` will be replaced in any case."""
+    """Asks in turn whether the model answers at all, at the stored points, and to a few searches.
+
+    Attributes:
+        asked, finished, to_redo: keys, as `runs/runner.py` defines them.
+        once_answered: the keys of stored rows that the model has answered, under any settings.
+    """
 
     catalogue: Catalogue
     asked: Sequence[str]
     finished: Mapping[str, RowRecord]
     to_redo: Collection[str]
+    once_answered: Sequence[str]
     workers: Workers
 
     def difference(self) -> str | None:
@@ -47,7 +53,9 @@ class Review:
 
     def _require_an_answer(self) -> None:
         """A few rows show that a service is down, and spare it the calls for all the others."""
-        keys = [*self.asked[:ROWS_TRIED_FIRST], *list(self.finished)[:ROWS_TRIED_FIRST]]
+        # An asked row may be one that the model never could answer, so others are tried too.
+        answerable = [*self.finished, *self.once_answered]
+        keys = [*self.asked[:ROWS_TRIED_FIRST], *answerable[:ROWS_TRIED_FIRST]]
         faults: list[str] = []
         for batch, key_of_row in self.catalogue.by_batch(keys).items():
             try_rows = partial(_faults_of, batch.subject)
@@ -73,8 +81,10 @@ class Review:
     def _findings(self, check: Check, keys: Collection[str]) -> list[Finding]:
         """In the order of the rows, however the workers finish."""
         findings: list[Finding] = []
+        labels = [record.result.label for record in self.finished.values()]
         for batch, key_of_row in self.catalogue.by_batch(keys).items():
-            rows = [StoredRow(row, self.finished[key]) for row, key in key_of_row.items()]
+            goal = batch.subject.model.goal.among(labels)
+            rows = [StoredRow(row, self.finished[key], goal) for row, key in key_of_row.items()]
             do = partial(check, batch.subject)
             findings += batch.on_workers(self.workers, do, rows, Finding.failed)
         return sorted(findings, key=lambda finding: self.catalogue[finding.key].position)
