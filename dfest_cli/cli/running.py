@@ -71,7 +71,7 @@ def report_on(folder: Folder[Any], asked: Collection[str]) -> None:
 def _has_nothing_to_do(runner: Runner[Any]) -> bool:
     """Then a rerun need not even read the records."""
     manifest = runner.folder.manifest
-    if runner.plan.has_own_code or manifest.planned != runner.covered:
+    if runner.plan.needs_review or manifest.planned != runner.covered:
         return False
     return manifest.complete == _state(runner.folder)
 

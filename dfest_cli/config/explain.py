@@ -149,7 +149,7 @@ class ExplainSettings(Settings):
     ] = None
 
 
-def terms_of(settings: ExplainSettings) -> dict[str, Any]:
+def result_settings(settings: ExplainSettings) -> dict[str, Any]:
     """The settings that a row's result depends on, as JSON holds them."""
     names = {each.name for each in declarations(ExplainSettings) if each.about.changes_results}
     return settings.model_dump(mode="json", include=names)

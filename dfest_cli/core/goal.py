@@ -25,7 +25,8 @@ class Goal:
         classes: the label for each column of probabilities. Without it they go by number.
         threshold: if given, the label is the class in the column `positive` wherever its
             probability is that high, and elsewhere the likeliest other class.
-        any_case: true for a target that the model has not yet been seen to give.
+        target_is_unseen: true until the model has been seen to give the target. Its spelling is
+            not known till then, so it matches a label in any letter case.
         votes: whether probabilities add up as they are, and not as log-odds.
     """
 
@@ -34,7 +35,7 @@ class Goal:
     classes: Labels | None = None
     threshold: float | None = None
     positive: int = 1
-    any_case: bool = False
+    target_is_unseen: bool = False
     votes: bool = False
 
     def around(self, output: Output) -> Self:
@@ -52,7 +53,8 @@ class Goal:
         if self.target is None:
             return np.asarray(labels != self.own, dtype=bool)
         listed = labels.tolist()
-        wanted = {label for label in set(listed) if is_named(label, self.target, self.any_case)}
+        any_case = self.target_is_unseen
+        wanted = {label for label in set(listed) if is_named(label, self.target, any_case)}
         return np.array([label in wanted for label in listed], dtype=bool)
 
     def same(self, labels: Labels, others: Labels) -> Mask:

@@ -1,4 +1,4 @@
-"""The only way to a model. It counts every row that is sent, and keeps the budget."""
+"""The only way from a stage or an explainer to a model. It counts every row that they send."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,20 +54,21 @@ class Oracle:
         self.calls = 0
         self.gave_scores = False
         self.was_asked_for_scores = False  # If not, an answer is the same on every track.
-        self.labels_seen: set[Any] = set()  # These are kept only while the target is unmatched.
+        self.labels_seen: set[Any] = set()  # These are kept only while the target is unseen.
         self.phases: dict[str, Phase] = {}
-        self.shares: dict[str, Oracle] = {}
+        self.lent: dict[str, Oracle] = {}
 
         self._phase = Phase()
         self._phase_start = perf_counter()
         self._lender: Oracle | None = None
-        self._is_on_top = False
+        self._is_outside_budget = False
         self._forgoes_margins = False
 
     # What there is to spend
 
     @property
     def has_scores(self) -> bool:
+        """Reading this is noted. A benchmark reuses an answer on all tracks if it never was."""
         self.was_asked_for_scores = True
         return self._track is not False and self._model.score is not None
 
@@ -97,24 +98,25 @@ class Oracle:
         name: str,
         most: float | None = None,
         *,
-        on_top: bool = False,
+        outside_budget: bool = False,
         labels_only: bool = False,
     ) -> "Oracle":
         """An oracle for one part of the work, which may spend `most` of the queries left.
 
-        All that it asks is counted here too. A share `on_top` is not taken from this budget.
+        All that it asks is counted here too. With `outside_budget`, that is not charged here.
+        It stays in `lent` under its `name`, so that its own counts can be read later.
         """
         limit = np.inf if most is None else most
-        if not on_top:
+        if not outside_budget:
             limit = min(limit, self.budget.left)
         track = False if labels_only else self._track
-        share = Oracle(self._model, self.space, self.goal, limit, track)
-        share.labels_follow_scores = self.labels_follow_scores
-        share.labels_seen = self.labels_seen
-        share._lender = self
-        share._is_on_top = on_top
-        self.shares[name] = share
-        return share
+        lent = Oracle(self._model, self.space, self.goal, limit, track)
+        lent.labels_follow_scores = self.labels_follow_scores
+        lent.labels_seen = self.labels_seen
+        lent._lender = self
+        lent._is_outside_budget = outside_budget
+        self.lent[name] = lent
+        return lent
 
     def enter_phase(self, name: str | None) -> None:
         """Counts time and queries under `name` from now on. None ends the current phase."""
@@ -216,10 +218,10 @@ class Oracle:
         self.queries += queries
         self._phase.queries += queries
         if self._lender:
-            self._lender._count(queries, is_within_budget and not self._is_on_top)
+            self._lender._count(queries, is_within_budget and not self._is_outside_budget)
 
     def _note_labels(self, decisions: Output) -> None:
-        if self.goal.any_case:
+        if self.goal.target_is_unseen:
             self.labels_seen.update(self.goal.labels(decisions).tolist())
 
     def _shown(self, scores: Output) -> Floats:

@@ -33,7 +33,7 @@ def goal_of(model: Model, settings: ExplainSettings, source: Source) -> Goal:
         classes=model.classes,
         threshold=settings.threshold,
         positive=_positive(model, settings, source),
-        any_case=model.classes is None and target is not None,
+        target_is_unseen=model.classes is None and target is not None,
         votes=votes(estimator),
     )
 

@@ -15,7 +15,7 @@ from dfest_cli.errors import UserError, describe, shortlist
 from dfest_cli.models.model import Model
 from dfest_cli.models.model_file import ModelFile
 from dfest_cli.problems.forms import caller_of
-from dfest_cli.problems.learnt import lessons
+from dfest_cli.problems.learnt import learnt_categories
 from dfest_cli.problems.names import feature_names, spare_columns
 from dfest_cli.problems.spelling import settled
 from dfest_cli.tables import columns, frames
@@ -74,7 +74,7 @@ def as_fitted(
         if position_of(name, [job.id_column, *job.text_columns]) is not None:
             table[name] = reading.literal[name].str.strip()
 
-    learnt = lessons(model, features, reading.literal)
+    learnt = learnt_categories(model, features, reading.literal)
     if reading.literal:
         texts = [*job.text_columns, *features.columns[list(learnt)]]
         numbers = [name for name in features if position_of(name, texts) is None]

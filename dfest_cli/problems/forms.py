@@ -12,7 +12,7 @@ from dfest_cli.models.caller import Caller, Form
 from dfest_cli.models.goals import goal_of
 from dfest_cli.models.model import Model
 from dfest_cli.models.model_file import ModelFile
-from dfest_cli.problems.learnt import Lessons
+from dfest_cli.problems.learnt import LearntCategories
 from dfest_cli.problems.names import names_sent
 from dfest_cli.tables import frames
 
@@ -20,7 +20,7 @@ from dfest_cli.tables import frames
 def caller_of(
     model: Model,
     table: pd.DataFrame,
-    learnt: Mapping[int, Lessons],
+    learnt: Mapping[int, LearntCategories],
     given: Any,
     settings: ExplainSettings,
     source: Source,

@@ -14,7 +14,7 @@ from dfest_cli.models.parts import Learnt
 
 
 @dataclass(frozen=True)
-class Lessons:
+class LearntCategories:
     """Those of every part that takes one column as a category."""
 
     parts: list[Learnt]
@@ -42,11 +42,11 @@ class Lessons:
         return pd.CategoricalDtype(_union(part.values for part in typed) or distinct(column))
 
 
-def lessons(
+def learnt_categories(
     model: Model, table: pd.DataFrame, literal: dict[Any, "pd.Series[Any]"] | None = None
-) -> dict[int, Lessons]:
+) -> dict[int, LearntCategories]:
     """By column. A part behind the user's own step counts only if it learnt the column's values."""
-    found: dict[int, Lessons] = {}
+    found: dict[int, LearntCategories] = {}
     learnt = list(model.learnt(table))
     places = positions_of([each.column for each in learnt], table.columns)
     unprefixed = positions_of([str(e.column).rpartition("__")[2] for e in learnt], table.columns)
@@ -56,7 +56,7 @@ def lessons(
             continue
         readings = [table.iloc[:, at], (literal or {}).get(table.columns[at])]
         if each.direct or any(_fits(each, cells) for cells in readings if cells is not None):
-            found.setdefault(at, Lessons([])).parts.append(each)
+            found.setdefault(at, LearntCategories([])).parts.append(each)
     return found
 
 

@@ -17,7 +17,7 @@ from dfest_cli.config.names import position_of
 from dfest_cli.core.arrays import Output
 from dfest_cli.core.calls import ModelFailed
 from dfest_cli.errors import UserError
-from dfest_cli.problems.learnt import Lessons
+from dfest_cli.problems.learnt import LearntCategories
 from dfest_cli.tables.reading import Reading
 
 Column = pd.Series  # of cells
@@ -28,7 +28,7 @@ _MARKS_OF_GAPS = ["?"]  # besides pandas' own
 def settled(
     reading: Reading,
     features: pd.DataFrame,
-    lessons: Mapping[int, Lessons],
+    by_column: Mapping[int, LearntCategories],
     layout: Layout,
     answers: Callable[[pd.DataFrame], Output],
 ) -> pd.DataFrame:
@@ -37,10 +37,10 @@ def settled(
     for at, name in enumerate(features.columns):
         literal = reading.literal.get(name)
         if literal is None:
-            if at in lessons and types.infer_dtype(table[name]) == "string":
-                table[name] = _as_learnt(table[name], table[name], lessons[at].direct)
+            if at in by_column and types.infer_dtype(table[name]) == "string":
+                table[name] = _as_learnt(table[name], table[name], by_column[at].direct)
             continue
-        table[name], others = _readings(features[name], literal, lessons.get(at), layout)
+        table[name], others = _readings(features[name], literal, by_column.get(at), layout)
         others = {
             option: each for option, each in others.items() if _differ(each, table[name]).any()
         }
@@ -50,7 +50,7 @@ def settled(
 
 
 def _readings(
-    tidy: "Column[Any]", literal: "Column[Any]", lesson: Lessons | None, layout: Layout
+    tidy: "Column[Any]", literal: "Column[Any]", learnt: LearntCategories | None, layout: Layout
 ) -> tuple["Column[Any]", dict[str, "Column[Any]"]]:
     """The likeliest reading, and the others by the option that chooses each."""
     name = tidy.name
@@ -68,13 +68,13 @@ def _readings(
         usual, others = literal if is_text else tidy, {}
 
     marked = literal.str.strip().isin(_MARKS_OF_GAPS) & (not is_text)
-    if lesson and lesson.direct:
-        usual, others = _as_learnt(usual, literal, lesson.direct), {}
-    elif lesson and lesson.values and others:
+    if learnt and learnt.direct:
+        usual, others = _as_learnt(usual, literal, learnt.direct), {}
+    elif learnt and learnt.values and others:
         # Behind the user's own step, the one reading that it learnt most of.
         options = [usual, literal, tidy]
-        usual, others = max(options, key=lambda each: each.isin(lesson.values).sum()), {}
-    if marked.any() and not (lesson and usual[marked].isin(lesson.values).all()):
+        usual, others = max(options, key=lambda each: each.isin(learnt.values).sum()), {}
+    if marked.any() and not (learnt and usual[marked].isin(learnt.values).all()):
         others[f"--missing '{_MARKS_OF_GAPS[0]}'"] = usual.mask(marked)
     return usual, others
 

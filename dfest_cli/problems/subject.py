@@ -21,7 +21,7 @@ from dfest_cli.features.schema import Schema, with_room
 from dfest_cli.models.model import Model
 from dfest_cli.problems.dropped import dropped_columns
 from dfest_cli.problems.forms import caller_of
-from dfest_cli.problems.learnt import lessons
+from dfest_cli.problems.learnt import learnt_categories
 from dfest_cli.problems.matching import as_frames, model_columns
 from dfest_cli.problems.point_model import PointModel, UserModel
 from dfest_cli.problems.privacy import Concealer
@@ -29,7 +29,7 @@ from dfest_cli.search.row.shares import usual_budget
 from dfest_cli.stages.case import Case
 from dfest_cli.tables import frames
 
-# A problem starts with this many rows of the data, and with as many as fit in the cells.
+# A problem starts with as many rows of the data as fit in the cells, but within these two counts.
 FEWEST_BACKGROUND_ROWS = 256
 MOST_BACKGROUND_ROWS = 2048
 BACKGROUND_CELLS = 2**16
@@ -68,8 +68,8 @@ class Subject:
             track=not settings.labels_only,
         )
 
-        fitting = BACKGROUND_CELLS // self.schema.width
-        count = min(max(FEWEST_BACKGROUND_ROWS, fitting), MOST_BACKGROUND_ROWS)
+        n_fitting = BACKGROUND_CELLS // self.schema.width
+        count = min(max(FEWEST_BACKGROUND_ROWS, n_fitting), MOST_BACKGROUND_ROWS)
         return Problem(
             oracle,
             settings.top_k,
@@ -88,13 +88,18 @@ def prepare(
     source: Source,
     terms: Mapping[str, Any] | None = None,
 ) -> Subject:
-    """`rows` and `data` are tables of any kind. A baseline's `terms` replace the data's own."""
+    """`rows` and `data` are tables of any kind.
+
+    `terms` has the scales, bounds and categories that a baseline took from its data, by feature.
+    They replace those of this data, so that the two runs compare.
+    """
     if settings.durable and settings.exact:
         raise source.error(("durable",), "the exact solver does not allow for nudges. Keep one")
+    # The model may want the user's own kind of table, which is about to become a DataFrame.
     as_given = data if data is not None and frames.is_named(data) else rows
     rows, data = model_columns(model, *as_frames(model, rows, data, source), settings, source)
     table = rows if data is None else data
-    learnt = lessons(model, table)
+    learnt = learnt_categories(model, table)
     caller = caller_of(model, table, learnt, as_given, settings, source)
 
     known_categories = {at: column.known() for at, column in learnt.items()}

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, field_validator
 
-from dfest_cli.config.explain import ExplainSettings, terms_of
+from dfest_cli.config.explain import ExplainSettings, result_settings
 from dfest_cli.features.description import Description
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.results.outcome import Outcome
@@ -38,7 +38,7 @@ class Selection(BaseModel):
     @classmethod
     def _with_later_settings(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """A run from before a setting existed was made with that setting's default."""
-        return terms_of(ExplainSettings()) | stored
+        return result_settings(ExplainSettings()) | stored
 
 
 class Manifest(BaseModel):

@@ -20,7 +20,7 @@ class Stale(NamedTuple):
 
 
 class Plan(ABC, Generic[Record]):
-    """Work by key.
+    """Work by key. `runner.py` names the sets of keys.
 
     Attributes:
         unit: the word for one piece of work.
@@ -28,7 +28,7 @@ class Plan(ABC, Generic[Record]):
         origin: the config, or a few words for a run that has none.
         asked: the keys of the work that this command wants done.
         read_only: a folder that must not be written to.
-        has_own_code: whether anything can change a result and leave its key as it was.
+        needs_review: whether a result can change while its key stays, as under a user's code.
     """
 
     kind: ClassVar[RunKind]
@@ -38,7 +38,7 @@ class Plan(ABC, Generic[Record]):
     origin: Path | str
     asked: list[str]
     read_only: Path | None = None
-    has_own_code = True
+    needs_review = True
 
     def take_over(self, folder: Folder[Record]) -> list[str]:
         """Takes in the folder's earlier work, and gives the keys that its files are to cover."""

@@ -1,4 +1,13 @@
-"""Carries out a plan in a results folder. `run`, `sweep` and `explain` all come through here."""
+"""Carries out a plan in a results folder. `run`, `sweep` and `explain` all come through here.
+
+Each piece of work, a row or a trial, is known by its key (`keys.py`). These sets of keys recur:
+
+    asked      the work that this command names
+    covered    that, and earlier work that still applies: what the folder's files are to show
+    finished   the covered work that has a record, and did not fail
+    to_redo    the work whose record must not count: after --fresh, or a change in the model
+    planned    the covered work that is asked or still has a record, as run.json lists it
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -19,8 +28,6 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class Runner(Generic[Record]):
-    """`covered` has the keys that the folder's files are to cover."""
-
     plan: Plan[Record]
     folder: Folder[Record]
     covered: list[str]
@@ -36,7 +43,7 @@ class Runner(Generic[Record]):
 
     def finish(self, fresh: bool, progress: Progress) -> None:
         """Does what is asked and not yet done. Under `fresh`, nothing asked counts as done."""
-        self._start(self._not_to_reuse(fresh))
+        self._start(self._keys_to_redo(fresh))
         waiting = [key for key in self.plan.asked if not self.folder.is_finished(key)]
         self._work(waiting, progress)
         self.plan.add_notes(self.folder, self.workers)
@@ -46,24 +53,26 @@ class Runner(Generic[Record]):
     def _remark(self) -> Callable[[str], None]:
         return self.workers.remark
 
-    def _not_to_reuse(self, fresh: bool) -> set[str]:
+    def _keys_to_redo(self, fresh: bool) -> set[str]:
         """This comes before any writing, so that an outage leaves the folder as it was."""
         plan, folder = self.plan, self.folder
         reason = None if fresh else plan.why_not_to_reuse(folder)
-        unwanted: set[str] = set()
+        to_redo: set[str] = set()
         if fresh or reason:
-            unwanted = folder.stored.keys() & set(plan.asked)
+            to_redo = folder.stored.keys() & set(plan.asked)
 
         finished = {key: folder.stored[key] for key in self.covered if folder.is_finished(key)}
-        if finished or any(map(folder.is_finished, folder.manifest.planned)):
-            for stale in plan.review(finished, frozenset(unwanted), self.workers):
+        # Work under other settings is not reused, but an outage must not push it out of the files.
+        has_work_to_lose = any(map(folder.is_finished, folder.manifest.planned))
+        if finished or has_work_to_lose:
+            for stale in plan.review(finished, frozenset(to_redo), self.workers):
                 self._remark(stale.why)
-                unwanted.update(stale.keys)
+                to_redo.update(stale.keys)
         if reason:
             self._remark(reason)
-        return unwanted
+        return to_redo
 
-    def _start(self, unwanted: set[str]) -> None:
+    def _start(self, to_redo: set[str]) -> None:
         plan, folder = self.plan, self.folder
         manifest = folder.manifest
         if n_left_out := len(set(manifest.planned) - set(self.covered)):
@@ -72,7 +81,7 @@ class Runner(Generic[Record]):
                 "or had other settings or code. Their records are kept, and the tables leave them "
                 "out."
             )
-        folder.void(unwanted)
+        folder.void(to_redo)
         asked = set(plan.asked)
         planned = [key for key in self.covered if key in asked or key in folder.stored]
         plan.drop_stale_notes(folder, planned)

@@ -43,7 +43,8 @@ class Case:
         read_inside: reads the model for the exact solver.
         watch: is shown the offsets and the margins of each call that the search makes.
         scores_are_in_doubt: whether only a sample says that the labels follow the scores.
-        was_misled: whether flips found from scores have turned out not to be flips.
+        retries_from_labels: `verify` sets it when no flip found from scores holds. The case then
+            stays open, and `second_try` in `pipeline.py` searches it again.
     """
 
     problem: Problem
@@ -56,7 +57,7 @@ class Case:
 
     explanation: Explanation = field(init=False)
     facts: Facts = field(init=False, default_factory=Facts)
-    was_misled: bool = field(init=False, default=False)
+    retries_from_labels: bool = field(init=False, default=False)
     scores_are_in_doubt: bool = field(init=False, default=False)
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ from dfest_cli.stages.case import Case, side_by_side
 REPEATS = 8  # The row is sent so often, to catch a model that answers at random.
 CLASS_SAMPLE = 32  # So many rows of the data show which classes a function gives.
 AGREEMENT_SAMPLE = 64  # So many rows, and as many random points, compare labels with scores.
-SAMPLE_SHARE = 0.1  # Neither sample takes more of the budget than this.
+SAMPLE_SHARE = 0.1  # Neither sample takes a larger share of the budget than this.
 
 
 def label(cases: Sequence[Case]) -> None:
@@ -42,7 +42,7 @@ def labels_match_scores(problem: Problem) -> Dialogue[bool]:
 def _label(case: Case) -> Dialogue[None]:
     oracle = case.oracle
     points = np.tile(case.space.row, (REPEATS, 1))
-    if oracle.goal.any_case:
+    if oracle.goal.target_is_unseen:
         points = np.concatenate([points, _class_sample(case.problem)])
     output = yield from oracle.ask_decisions(points)
 
@@ -65,10 +65,10 @@ def _class_sample(problem: Problem) -> Floats:
 
 def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
     """A function does not list its classes, so its target is matched to those that it gives."""
-    if not goal.any_case:
+    if not goal.target_is_unseen:
         return goal
     matches = named_among(set(goal.labels(output).tolist()), goal.target)
-    return replace(goal, target=matches[0], any_case=False) if len(matches) == 1 else goal
+    return replace(goal, target=matches[0], target_is_unseen=False) if len(matches) == 1 else goal
 
 
 def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:

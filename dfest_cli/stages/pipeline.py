@@ -1,6 +1,6 @@
 """The one list of stages, which `dfest explain` and every benchmark's trial both run.
 
-A stage takes a whole batch of cases, so that their questions share calls to the model. It works
+A stage takes a whole group of cases, so that their questions share calls to the model. It works
 on those that need it, and passes over the rest.
 """
 
@@ -22,7 +22,7 @@ FINDING: tuple[Stage, ...] = (search, recall, harden, prove, verify)
 
 def second_try(cases: Sequence[Case]) -> None:
     """A row whose scores misled the search is searched again, from labels alone."""
-    run_stages([case for case in cases if case.was_misled], FINDING)
+    run_stages([case for case in cases if case.retries_from_labels], FINDING)
 
 
 STAGES: tuple[Stage, ...] = (label, *FINDING, second_try, witness, synergy)

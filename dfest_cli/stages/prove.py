@@ -19,7 +19,7 @@ def _prove(case: Case, inside: Inside) -> None:
     from dfest_cli.search.exact.solve import solve
 
     # The solver's own questions are few, and come on top of the budget.
-    oracle = case.oracle.lend("prove", on_top=True)
+    oracle = case.oracle.lend("prove", outside_budget=True)
     known = case.explanation.offsets
     best = solve(inside, case.space, oracle.goal, oracle.flips, known, case.settings.exact_seconds)
 

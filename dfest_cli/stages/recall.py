@@ -19,7 +19,8 @@ def _recall(case: Case) -> Dialogue[None]:
     if earlier is None:
         return
     # They come on top of the budget, so that the search has just what the baseline's had.
-    output = yield from case.oracle.lend("recall", on_top=True).ask_decisions(earlier.points)
+    oracle = case.oracle.lend("recall", outside_budget=True)
+    output = yield from oracle.ask_decisions(earlier.points)
     reached = goal.reached(output)
     if isinstance(goal, RangeGoal):
         case.facts.advice_holds = bool(reached[0])

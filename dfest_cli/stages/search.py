@@ -15,8 +15,8 @@ from dfest_cli.stages.case import Case, Entrant, side_by_side
 from dfest_cli.stages.trace import Call, Trace
 from dfest_cli.stages.verify import queries_for_checks
 
-SHARE = "search"  # The oracle's share of this name has what the search alone has spent.
-SECOND_TRY_SHARE = 0.1  # This is kept back where scores may yet turn out to mislead.
+LENT_AS = "search"  # The oracle that is lent under this name counts the search's queries alone.
+SECOND_TRY_SHARE = 0.1  # This share of the queries is kept back where scores may yet mislead.
 
 
 def search(cases: Sequence[Case]) -> None:
@@ -30,7 +30,8 @@ def search(cases: Sequence[Case]) -> None:
 
 def _own_search(case: Case) -> Dialogue[None]:
     settings = case.settings
-    oracle = case.oracle.lend(SHARE, _queries_for_search(case), labels_only=case.was_misled)
+    most = _queries_for_search(case)
+    oracle = case.oracle.lend(LENT_AS, most, labels_only=case.retries_from_labels)
     problem = replace(case.problem, oracle=oracle)
     if settings.durable:
         problem = replace(problem, top_k=0)
@@ -48,7 +49,7 @@ def _own_search(case: Case) -> Dialogue[None]:
     if case.feature_names:
         columns = row_search.lone_categories().tolist()
         case.facts.lone_categories = [case.feature_names[column] for column in columns]
-    if not case.was_misled:
+    if not case.retries_from_labels:
         case.facts.trace = Trace(calls, case.explanation.distance)
 
 
@@ -58,7 +59,7 @@ def _queries_for_search(case: Case) -> int | None:
     if left == np.inf:
         return None
     queries = left - queries_for_checks(case)
-    if case.scores_are_in_doubt and not case.was_misled:
+    if case.scores_are_in_doubt and not case.retries_from_labels:
         queries *= 1 - SECOND_TRY_SHARE
     if case.settings.durable:
         queries /= 2  # The other half goes to hardening.
@@ -66,7 +67,7 @@ def _queries_for_search(case: Case) -> int | None:
 
 
 def _entrants_search(case: Case, entrant: Entrant) -> None:
-    oracle = case.oracle.lend(SHARE, entrant.max_queries, on_top=True)
+    oracle = case.oracle.lend(LENT_AS, entrant.max_queries, outside_budget=True)
     problem = replace(case.problem, oracle=oracle)
     start = perf_counter()
     answer = entrant.explain(problem, entrant.rng)

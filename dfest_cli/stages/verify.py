@@ -22,11 +22,20 @@ from dfest_cli.stages.rounding import rounded
 from dfest_cli.stages.witness import SHORT_OF_FLIP
 
 # Rounding may move a flip by these shares of its distance: the first, or if that loses the flip,
-# the second. Flips that must keep their distance more exactly are rounded more finely still.
+# the second.
 ROUNDING = (3e-3, 1e-5)
+# Those shares are this much smaller for a proved flip, which must stay at its bound, a durable one,
+# which must stay clear of the boundary, and an interaction, which must stay on its cluster's ray.
 FINER = 1e-3
-LAST_BIT = 1e-9  # A point on the boundary may fall either way in a batch of another size.
+LAST_BIT = 1e-9  # A point on the boundary may fall either way in a call of another size.
+
+# The search leaves this many queries for the checks, counting at most so many changes in a flip.
 MOST_CHANGES_ALLOWED_FOR = 40
+QUERIES_AN_INTERACTION = 4  # Each also takes one query for every change.
+QUERIES_FOR_THE_REST = 100  # The other flips, witnesses and synergy also take two for every change.
+# Under a small budget it leaves only a few queries, and one in twelve of those that remain.
+FEWEST_FOR_CHECKS = 8
+QUERIES_A_CHECK = 12
 
 
 def verify(cases: Sequence[Case]) -> None:
@@ -38,9 +47,9 @@ def verify(cases: Sequence[Case]) -> None:
 def queries_for_checks(case: Case) -> float:
     """What the search must leave for this stage and the later ones. A small budget spares less."""
     changes = min(case.space.n_moving, MOST_CHANGES_ALLOWED_FOR)
-    for_interactions = case.settings.top_k * (4 + changes)
-    for_the_rest = 100 + 2 * changes
-    affordable = 8 + case.oracle.budget.left / 12
+    for_interactions = case.settings.top_k * (QUERIES_AN_INTERACTION + changes)
+    for_the_rest = QUERIES_FOR_THE_REST + 2 * changes
+    affordable = FEWEST_FOR_CHECKS + case.oracle.budget.left / QUERIES_A_CHECK
     return min(affordable, for_interactions + for_the_rest)
 
 
@@ -78,7 +87,7 @@ def _verify_findings(case: Case) -> Dialogue[None]:
             statuses.OK, "" if has_simplest else "none found within max_changes and the budget"
         )
     elif _deserves_second_try(case):
-        case.was_misled = True
+        case.retries_from_labels = True  # It gets no status yet, and so stays open.
     else:
         case.end(statuses.UNSTABLE, "its flips did not hold when asked again. Fix its seed")
 
@@ -94,6 +103,7 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
     )
     interactions = _candidates(case, found.interactions(), is_fine=True, minimal=not is_durable)
 
+    # Synergy asks about the row, the flip and each change alone, with at most a third of the rest.
     left = case.oracle.budget.left
     for_synergy = min(int(case.space.changes(found.offsets[0])) + 2, left // 3)
     oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
@@ -139,13 +149,15 @@ def _ranked(interactions: FlipPool) -> FlipPool:
 
 def _deserves_second_try(case: Case) -> bool:
     oracle = case.oracle
-    went_by_scores = oracle.has_scores and oracle.labels_follow_scores and not case.was_misled
+    if case.retries_from_labels:
+        return False
+    went_by_scores = oracle.has_scores and oracle.labels_follow_scores
     return bool(went_by_scores) and oracle.budget.left >= LEAST_QUERIES
 
 
 def _why_none(case: Case) -> str:
     goal = case.oracle.goal
-    if goal.any_case:
+    if goal.target_is_unseen:
         seen = shortlist(sorted(map(str, case.oracle.labels_seen)))
         return f"the model never gave the class '{goal.target}'. It gave: {seen}"
     if length := case.settings.durable:

@@ -70,7 +70,7 @@ def test_each_track_shows_only_what_it_may():
     assert (shown["rounded"], shown[False]) == ([0.27, 0.55, 0.73], [0, 0, 1])
 
 
-def test_a_share_is_taken_from_the_budget_unless_it_is_on_top():
+def test_lent_queries_are_charged_unless_they_are_outside_the_budget():
     oracle, sent = counting_oracle(True, max_queries=10)
     share = oracle.lend("search", 4)
     share.flips(POINTS)
@@ -78,9 +78,9 @@ def test_a_share_is_taken_from_the_budget_unless_it_is_on_top():
         share.flips(POINTS)
     assert (share.remaining, oracle.remaining, oracle.lend("rest", 99).remaining) == (1, 7, 7)
 
-    oracle.lend("proof", on_top=True).flips(POINTS * 5)
+    oracle.lend("proof", outside_budget=True).flips(POINTS * 5)
     assert (oracle.remaining, oracle.queries, sum(sent)) == (7, 18, 18)
-    assert oracle.shares["search"].queries == 3
+    assert oracle.lent["search"].queries == 3
     assert not oracle.lend("again", labels_only=True).has_scores
 
 

@@ -64,7 +64,7 @@ def test_an_entrant_is_charged_only_for_its_own_queries(case_of):
     case = case_of(past(1))
     case.entrant = Entrant(explain, np.random.default_rng(0), max_queries=7)
     run_stages([case])
-    assert (case.facts.status, case.oracle.shares["search"].queries) == ("ok", 7)
+    assert (case.facts.status, case.oracle.lent["search"].queries) == ("ok", 7)
     assert case.explanation.distance == pytest.approx(1)
 
 
@@ -123,7 +123,7 @@ def test_a_row_that_its_scores_misled_is_searched_again_from_labels(case_of):
     score = probabilities(lambda z: z[:, 0] - 1)
     case = case_of(past(2), score=score, max_queries=8000)
     run_stages([case], FINDING)
-    assert case.was_misled
+    assert case.retries_from_labels
     second_try([case])
     assert case.facts.status == "ok"
     assert case.explanation.distance == pytest.approx(2, rel=0.01)

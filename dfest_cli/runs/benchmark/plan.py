@@ -42,7 +42,7 @@ class Benchmark(Plan[TrialRecord]):
         families = [family.component for family in config.models]
         components = [*config.explainers, *families, *config.metrics]
         self._plug_ins = list(dict.fromkeys(each.source for each in components if each.source))
-        self.has_own_code = bool(self._plug_ins)
+        self.needs_review = bool(self._plug_ins)
 
     def work(self, keys: Sequence[str], workers: Workers) -> Iterator[TrialRecord]:
         trials = [self.trials[key] for key in keys]

@@ -24,7 +24,7 @@ def measurement_of(
     case: Case, entrant: Entrant, built: Built, own_metrics: Sequence[Component]
 ) -> Measurement:
     answer, truth = case.explanation, built.truth
-    oracle = case.oracle.shares[search.SHARE]
+    oracle = case.oracle.lent[search.LENT_AS]
     # `exact` only hands on the truth, so its time is what the truth took.
     sees_inside = isinstance(case.problem, OpenProblem)
     return Measurement(

@@ -100,7 +100,7 @@ def _measure(trial: Trial) -> Measurement:
         raise UserError(case.facts.reason)
 
     measurement = measurement_of(case, entrant, built, trial.metrics)
-    if not case.oracle.shares[search.SHARE].was_asked_for_scores:
+    if not case.oracle.lent[search.LENT_AS].was_asked_for_scores:
         built.on_any_track[str(explainer)] = measurement
     return measurement
 

@@ -1,4 +1,4 @@
-"""Rows that are explained side by side, so that they share each call to the model."""
+"""Rows that were prepared together. Workers take them in groups, which share the model's calls."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ MOST_PROVED_ROWS = 8  # The solver may take a minute for each.
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """All that a worker needs. A `row` in its methods is a number among the subject's rows.
+    """All that a worker needs. A `row` in its methods is a number in the batch, from 0.
 
     Attributes:
         positions: where each row is in the user's table.

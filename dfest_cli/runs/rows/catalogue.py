@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dfest_cli.cells import plain
-from dfest_cli.config.explain import terms_of
+from dfest_cli.config.explain import result_settings
 from dfest_cli.config.names import position_of
 from dfest_cli.features.schema import Schema
 from dfest_cli.records.row import TypedCells
@@ -21,7 +21,12 @@ LIBRARIES = ("pandas", "scikit-learn")
 
 
 class Listing(NamedTuple):
-    """`row` is its number in the batch. `typed` has its cells, if it was given by hand."""
+    """Where the row with some key is found.
+
+    Attributes:
+        row: its number in the batch, from 0. Its `position` is its place in the user's table.
+        typed: the cells that are stored with it, if it was given by hand.
+    """
 
     batch: Batch
     row: int
@@ -37,6 +42,8 @@ class Listing(NamedTuple):
 
 
 class Catalogue(dict[str, Listing]):
+    """By key. Each `add_` method makes a batch, lists its rows, and gives their keys."""
+
     def __init__(self, files: JobFiles) -> None:
         super().__init__()
         self._files = files
@@ -72,8 +79,9 @@ class Catalogue(dict[str, Listing]):
         return found
 
     def _add(self, batch: Batch, typed: TypedCells | None) -> list[str]:
-        rows = zip(batch.positions, batch.ids, _cell_hashes(batch.subject.schema), strict=True)
-        keys = keys_for(self._shared_by(batch), rows)
+        hashes = _cell_hashes(batch.subject.schema)
+        identities = zip(batch.positions, batch.ids, hashes, strict=True)
+        keys = keys_for(self._shared_by(batch), identities)
         for row, key in enumerate(keys):
             self.setdefault(key, Listing(batch, row, typed))
         return keys
@@ -84,7 +92,7 @@ class Catalogue(dict[str, Listing]):
         return [
             versions(*LIBRARIES),
             self._files.model.given.fingerprint,
-            terms_of(subject.settings),
+            result_settings(subject.settings),
             [astuple(feature) for feature in subject.schema.kept],
             hashlib.sha256(subject.background.tobytes()).hexdigest(),
             digest([record.to_json() for record in baseline.records]) if baseline else None,

@@ -25,7 +25,7 @@ from dfest_cli.tables.columns import column_named
 class JobFiles:
     """
     Attributes:
-        job: with the baseline's terms, if there is one.
+        job: with the baseline's settings, if there is one.
         data: the whole table, or None if the job has only a row given by hand.
         remarks: on how the table's file was read.
     """
@@ -99,10 +99,10 @@ class JobFiles:
         # A row given by hand need not have the columns that are no features.
         for_the_row = self.job.model_copy(update={"id_column": None, "target_column": None})
         reading = files.typed_row(cells, for_the_row)
-        row = files.as_fitted(reading, "row", self.model, for_the_row, self._source)
+        one_row = files.as_fitted(reading, "row", self.model, for_the_row, self._source)
         job = for_the_row if self.data is None else self.job
-        subject = prepare(self.model, row, self.data, job, self._source)
-        return Batch(subject, [position], ids_of(row, job.id_column))
+        subject = prepare(self.model, one_row, self.data, job, self._source)
+        return Batch(subject, [position], ids_of(one_row, job.id_column))
 
     @property
     def _table(self) -> pd.DataFrame:

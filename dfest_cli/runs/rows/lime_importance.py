@@ -40,7 +40,7 @@ def _weights(subject: Subject, row: int) -> list[float]:
     label([case])
     if not case.is_open:
         raise ModelFailed(case.facts.reason)
-    oracle = case.oracle.lend("lime", on_top=True)
+    oracle = case.oracle.lend("lime", outside_budget=True)
     problem = replace(case.problem, oracle=oracle, max_radius=np.sqrt(case.problem.n_features))
     importance = lime.explain(problem, np.random.default_rng(0)).importance()
 

@@ -1,4 +1,8 @@
-"""How far a model's answers may differ from stored ones when nothing but noise has changed."""
+"""How far a model's answers may differ from stored ones when nothing but noise has changed.
+
+Answers are compared as leanings. For a probability p of a flip, a leaning is about 2p - 1: it runs
+from -1 to 1, and is above 0 at a flip. Noise has one size all along that scale, unlike in a margin.
+"""
 
 import numpy as np
 
@@ -25,7 +29,8 @@ def range_under_noise(oracle: Oracle, offsets: Floats) -> Dialogue[tuple[Floats,
     margins = yield from oracle.ask_margins(np.concatenate(versions))
     margins = margins.reshape(len(versions), -1)
 
-    # A leaning moves twice as far as its probability, and near a tie its margin moves twice again.
-    noise = 2 * oracle.goal.score_noise
-    reach = np.where(is_tie(margins, 2 * noise), noise + 2 * EASING, noise)
+    leaning_noise = 2 * oracle.goal.score_noise
+    margin_noise = 2 * leaning_noise  # Near a tie, a margin is twice its leaning.
+    # At a tie the label may go either way, and the margin then jumps by `EASING` on each side.
+    reach = np.where(is_tie(margins, margin_noise), leaning_noise + 2 * EASING, leaning_noise)
     return (leanings(margins) - reach).min(axis=0), (leanings(margins) + reach).max(axis=0)

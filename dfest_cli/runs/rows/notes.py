@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from dfest_cli.config.explain import terms_of
+from dfest_cli.config.explain import result_settings
 from dfest_cli.config.job import CHOICE_OF_ROWS, MOST_FIGURES
 from dfest_cli.config.source import flat
 from dfest_cli.core.goal import RangeGoal
@@ -73,7 +73,7 @@ def add_selection(
         keys=asked,
         rows=[catalogue[key].position for key in asked],
         choice=job.model_dump(mode="json", include=CHOICE_OF_ROWS),
-        settings=terms_of(job),
+        settings=result_settings(job),
         terms={flat(feature.name): feature.terms() for feature in features},
         sources=_sources(files),
         by=segmentations,

@@ -17,7 +17,7 @@ from dfest_cli.stages.witness import witness_points
 class StoredRow(NamedTuple):
     """`goal` is the subject's own, which allows for the noise that all stored labels suggest."""
 
-    row: int  # Its number among the subject's rows.
+    row: int  # Its number in its batch.
     record: RowRecord
     goal: Goal
 
@@ -70,7 +70,7 @@ def _recheck(subject: Subject, stored: StoredRow) -> Dialogue[Finding]:
     nearest = space.encode(points[1:2])
     points = np.concatenate([points, witness_points(problem, nearest)[: len(result.witnesses)]])
 
-    oracle = problem.oracle.lend("recheck", on_top=True)
+    oracle = problem.oracle.lend("recheck", outside_budget=True)
     output = yield from oracle.ask_decisions(points)
     oracle.goal = stored.goal.around(output)
     before = [result.label, *(flip.label for flip in result.flips), *result.witnesses]

@@ -53,7 +53,7 @@ class _Replay:
             return Finding(key)
 
         if self._answered_otherwise is not None:
-            oracle = case.oracle.lend("recheck", on_top=True)
+            oracle = case.oracle.lend("recheck", outside_budget=True)
             lowest, highest = yield from range_under_noise(oracle, self._answered_otherwise)
             stored_answers = self._trace.calls[self._n_alike].answers
             if not checksum(lowest) <= stored_answers <= checksum(highest):

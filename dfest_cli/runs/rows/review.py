@@ -20,7 +20,7 @@ ROWS_TRIED_FIRST = 4
 # One stored row in five is searched again, up to eight.
 SHARE_REPLAYED = 0.2
 MOST_REPLAYED = 8
-SUSPICIONS_NEEDED = 2
+SUSPICIONS_NEEDED = 2  # One alone may be luck, unless only one row was searched again.
 
 
 class NoAnswer(Exception):
@@ -29,7 +29,11 @@ class NoAnswer(Exception):
 
 @dataclass(frozen=True)
 class Review:
-    """Asks in turn whether the model answers at all, at the stored points, and to a few searches.
+    """It takes three steps, and ends at the first that settles the matter.
+
+    1. Does the model answer at all? If not, it raises `NoAnswer`.
+    2. Does it say the same at each row's stored points (`recheck.py`)?
+    3. Does it answer a few rows' searches as it did (`replay.py`)?
 
     Attributes:
         asked, finished, to_redo: keys, as `runs/runner.py` defines them.
