@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -80,6 +80,7 @@ class _OwnSteps:
     steps: Sequence[Any]
     rest: Sequence[Any]
     form: Form
+    _needed_by_layout: dict[Any, Columns] = field(default_factory=dict)
 
     def ignored(self, rows: pd.DataFrame, columns: list[int]) -> list[int]:
         """Those whose cells can all be unusable, or all be gaps, with no change in the output."""
@@ -102,10 +103,17 @@ class _OwnSteps:
                 for step in self.steps:
                     made = step.transform(made)
                 frame = pd.DataFrame(made)
-                needed = needed_of(made if hasattr(made, "shape") else frame, self.rest)
+                needed = self._needed(made if hasattr(made, "shape") else frame)
                 if needed is not None:
                     frame = frame.iloc[:, sorted(needed)]
                 has_unusable = any(isinstance(cell, _Unusable) for cell in frame.iloc[0])
                 return None if has_unusable else frame
         except Exception:
             return None
+
+    def _needed(self, output: Any) -> Columns:
+        """Reading the rest costs more than a trial, and most trials give the same columns."""
+        layout = tuple(output.columns) if hasattr(output, "columns") else output.shape[1:]
+        if layout not in self._needed_by_layout:
+            self._needed_by_layout[layout] = needed_of(output, self.rest)
+        return self._needed_by_layout[layout]
