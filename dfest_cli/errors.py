@@ -14,7 +14,7 @@ class UserError(ValueError):
 
 
 class Outage(Exception):
-    """A model or plug-in gives no answer, so stored results cannot be checked or redone."""
+    """A model or plug-in gives no answer, so nothing more can be run or checked."""
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

@@ -83,6 +83,8 @@ class Goal:
     def lead(self, scores: Output, label: Any) -> Floats:
         """The lead of `label` over the own one, on the scale on which the model adds effects."""
         classes = self.classes_of(scores.shape[1]).tolist()
+        if label not in classes or self.own[0] not in classes:
+            return np.full(len(scores), np.nan)
         rival = scores[:, classes.index(label)]
         own = scores[:, classes.index(self.own[0])]
         if self.votes:

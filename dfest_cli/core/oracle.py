@@ -93,6 +93,10 @@ class Oracle:
         """Says that no margins will be asked for, so that `remaining` need not allow for them."""
         self._forgoes_margins = True
 
+    def ignore_scores(self) -> None:
+        """For a model whose scores fail, or say nothing of its labels."""
+        self._track = False
+
     def lend(
         self,
         name: str,

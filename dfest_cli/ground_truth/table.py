@@ -42,5 +42,7 @@ def _with_true_margins(model: Predictor, problem: Problem) -> Predictor:
     """An explainer fails for a false flip, so scores stand for labels only where that is sure."""
     if model.score is None or model.score == model.decide:
         return model
+    if not problem.oracle.has_scores:
+        return replace(model, score=None)
     is_sure = model.labels_follow_scores and answer_alone(labels_match_scores(problem))
     return replace(model, labels_follow_scores=bool(is_sure))

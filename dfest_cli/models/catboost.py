@@ -1,35 +1,44 @@
 """CatBoost's models and saved files. They keep categories as hashes, so only the columns show."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dfest_cli.models.native import NativeClassifier, NativeRegressor
+from dfest_cli.models.native import NativeRegressor
 from dfest_cli.models.parts import Inputs, Learnt
 
-SIGNATURE = b"CBM1"
+_SIGNATURE = b"CBM1"
+_KEYS_OF_JSON = (b'"ctr_data"', b'"features_info"')  # One of them comes first.
+
+
+def recognises(start: bytes) -> bool:
+    return start.startswith(_SIGNATURE) or start.lstrip(b"{ \r\n").startswith(_KEYS_OF_JSON)
 
 
 def load(path: Path) -> Any:
     import catboost
 
-    return catboost.CatBoost().load_model(str(path))
+    with path.open("rb") as file:
+        kind = "cbm" if file.read(len(_SIGNATURE)) == _SIGNATURE else "json"
+    return catboost.CatBoost().load_model(str(path), kind)
 
 
 def estimator(model: Any) -> Any:
-    if type(model).__name__ != "CatBoost":
+    """A file does not name the class that saved it, but only one class takes its loss."""
+    import catboost
+
+    if type(model) is not catboost.CatBoost or not model.is_fitted():
         return model
-    about = model.feature_names_, len(model.feature_names_)
-    if not len(model.classes_):
-        counts = model.get_all_params()["loss_function"].startswith(("Poisson", "Tweedie"))
-        kind = "Exponent" if counts else "RawFormulaVal"  # as CatBoostRegressor chooses
-        return NativeRegressor(partial(model.predict, prediction_type=kind), *about)
-    classifier = NativeClassifier(partial(model.predict, prediction_type="Probability"), *about)
-    classifier.with_outputs(len(model.classes_)).classes_ = model.classes_
-    return classifier
+    try:
+        return (catboost.to_classifier if len(model.classes_) else catboost.to_regressor)(model)
+    except catboost.CatBoostError:  # It ranks, or has a loss of its author's own.
+        return NativeRegressor(model.predict, model.feature_names_, len(model.feature_names_))
+
+
+def loss_of(model: Any) -> str:
+    return str(model.get_all_params().get("loss_function", "")) if model.is_fitted() else ""
 
 
 def learnt(part: Any, inputs: Inputs, table: pd.DataFrame) -> Iterator[Learnt]:

@@ -9,8 +9,8 @@ from scipy.sparse import issparse
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.inside import Inside, Trees, Unreadable, Weights
 from dfest_cli.models import lightgbm_trees, scikit_learn_trees, xgboost_trees
-from dfest_cli.models.parts import is_plain, library
-from dfest_cli.models.scikit_learn import is_a, steps_of
+from dfest_cli.models.parts import is_a, is_plain, library
+from dfest_cli.models.scikit_learn import steps_of
 
 # Each of their output columns depends on one input, and on a number in a straight line.
 _SEPARABLE = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"}

@@ -12,7 +12,11 @@ from dfest_cli.config.source import fold
 from dfest_cli.models.native import NativeClassifier, NativeRegressor
 from dfest_cli.models.parts import Inputs, Learnt
 
-SIGNATURE = b"tree"
+_FOR_CLASSES = {"binary", "multiclass", "multiclassova", "cross_entropy"}
+
+
+def recognises(start: bytes) -> bool:
+    return start.startswith(b"tree")
 
 
 def load(path: Path) -> Any:
@@ -26,9 +30,18 @@ def estimator(model: Any) -> Any:
         return model
     about = model.predict, model.feature_name(), model.num_feature()
     header = model.dump_model(num_iteration=1)
-    if header.get("objective", "").startswith(("binary", "multiclass", "cross_entropy")):
-        return NativeClassifier(*about).with_outputs(header["num_class"])
+    if objective_of(header) in _FOR_CLASSES:
+        return NativeClassifier(*about).with_classes(header["num_class"])
     return NativeRegressor(*about)
+
+
+def objective_of(stored: dict[str, Any]) -> str:
+    """Its name, without the settings that follow it."""
+    return str(stored.get("objective", "custom").split()[0])
+
+
+def gives_probabilities(classifier: Any) -> bool:
+    return objective_of(classifier.booster_.dump_model(num_iteration=1)) in _FOR_CLASSES
 
 
 def learnt(part: Any, inputs: Inputs, table: pd.DataFrame) -> Iterator[Learnt]:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from dfest_cli.core.arrays import Labels
 from dfest_cli.models import catboost, lightgbm, scikit_learn, xgboost
+from dfest_cli.models.column_names import column_names, owner_of
 from dfest_cli.models.model_file import ModelFile
-from dfest_cli.models.parts import Inputs, Learnt, library, walk
+from dfest_cli.models.parts import Inputs, Learnt, library, listed_names, package, walk
 
 _BOOSTERS = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}
-_MADE_UP_NAMES = ("Column_{}", "{}")  # by LightGBM and CatBoost, when fitted on an array
 
 
 @dataclass
@@ -29,32 +29,31 @@ class Model:
 
     @cached_property
     def estimator(self) -> Any:
-        model = self.load()
-        module = _BOOSTERS.get(library(model))
-        return module.estimator(model) if module else model
+        return _dressed(self.load())
+
+    @cached_property
+    def last_step(self) -> Any:
+        """The estimator whose answers a pipeline, a search or a frozen model hands on."""
+        return scikit_learn.decider(self.estimator)
 
     @cached_property
     def feature_names(self) -> list[Any] | None:
-        for holder in (self.estimator, *self._first_parts()):
-            for attribute in ("feature_names_in_", "feature_names_"):
-                if (names := getattr(holder, attribute, None)) is not None and len(names):
-                    listed = [str(name) for name in names]
-                    numbered = ([*map(form.format, range(len(names)))] for form in _MADE_UP_NAMES)
-                    is_made_up = listed in numbered and self.libraries & _BOOSTERS.keys()
-                    return None if is_made_up else listed
-        return None
+        return column_names(_dressed(owner_of(self.load())), self.packages)
 
     @property
     def n_features(self) -> int | None:
-        counts = [getattr(self.estimator, "n_features_in_", None)]
-        counts += [len(getattr(self.estimator, "feature_names_", None) or ())]
-        return next(filter(None, counts), None)
+        count = getattr(self.estimator, "n_features_in_", None)
+        if isinstance(count, int | np.integer) and count:
+            return int(count)
+        return len(listed_names(getattr(self.estimator, "feature_names_", None)) or ()) or None
 
     @cached_property
     def classes(self) -> Labels | None:
         """None for a function, a regressor, and a model with several outputs."""
-        classes = getattr(self.estimator, "classes_", None)
-        if classes is None or self.is_regressor or not len(classes) or np.ndim(classes[0]):
+        classes: Any = getattr(self.estimator, "classes_", None)
+        if classes is None:
+            classes = getattr(self.last_step, "classes_", None)
+        if not listed_names(classes) or self.is_regressor or np.ndim(classes[0]):
             return None
         return np.asarray(classes)
 
@@ -63,8 +62,10 @@ class Model:
         return scikit_learn.is_regressor(self.estimator)
 
     @cached_property
-    def libraries(self) -> set[str]:
-        return {library(part) for part, _ in walk(self.load(), Inputs(None))}
+    def packages(self) -> set[str]:
+        """Those that its parts come from, or are built on."""
+        kinds = {type(part) for part, _ in walk(self.load(), Inputs(None))}
+        return {package(base) for kind in kinds for base in kind.__mro__}
 
     def learnt(self, table: pd.DataFrame) -> Iterator[Learnt]:
         """The categories of all its parts. `table` has its features, in its order."""
@@ -73,9 +74,8 @@ class Model:
             for each in module.learnt(part, inputs, table):
                 yield replace(each, direct=inputs.direct)
 
-    def _first_parts(self) -> Iterator[Any]:
-        """A wrapper around CatBoost has no names, as CatBoost keeps them under its own word."""
-        if "catboost" in self.libraries:
-            for part, inputs in walk(self.load(), Inputs(None)):
-                if inputs.direct and library(part) == "catboost":
-                    yield part
+
+def _dressed(model: Any) -> Any:
+    """A booster as an estimator, and any other model as it is."""
+    module = _BOOSTERS.get(library(model))
+    return module.estimator(model) if module else model

@@ -49,10 +49,10 @@ def _load(file: ModelFile) -> Any:
         return references.load(file.place)
     path = Path(file.place)
     with path.open("rb") as content:
-        start = content.read(4)
+        start = content.read(64)
     try:
-        for library in (xgboost, lightgbm, catboost):
-            if start.startswith(library.SIGNATURE) and path.suffix.lower() != ".skops":
+        for library in (catboost, xgboost, lightgbm):
+            if library.recognises(start) and path.suffix.lower() != ".skops":
                 return library.load(path)
         references.import_from(path.parent)  # for the user's own steps
         references.import_from(Path.cwd())

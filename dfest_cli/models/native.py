@@ -11,6 +11,7 @@ from dfest_cli.core.arrays import Floats
 
 class NativeRegressor:
     _estimator_type = "regressor"
+    n_outputs_ = 1
 
     def __init__(self, call: Callable[[Any], Floats], names: list[str] | None, count: int) -> None:
         self.call, self.feature_names_in_, self.n_features_in_ = call, names, count
@@ -24,15 +25,13 @@ class NativeClassifier(NativeRegressor):
 
     _estimator_type = "classifier"
 
-    def with_outputs(self, count: int) -> "NativeClassifier":
+    def with_classes(self, count: int) -> "NativeClassifier":
         self.classes_, self._is_binary = np.arange(max(2, count)), count < 2
         return self
 
     def predict_proba(self, rows: Any) -> Floats:
         answer = self.call(rows).astype(float)
-        if self._is_binary:
-            return np.column_stack([1 - answer, answer])
-        return np.asarray(answer / answer.sum(axis=1, keepdims=True))  # one-against-all ones do not
+        return np.column_stack([1 - answer, answer]) if self._is_binary else answer
 
     def predict(self, rows: Any) -> Any:
         answer = self.call(rows)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dfest_cli.models.parts import Inputs, is_plain, walk
-from dfest_cli.models.scikit_learn import is_a, steps_of
+from dfest_cli.models.parts import Inputs, is_a, is_identity, is_plain, walk
+from dfest_cli.models.scikit_learn import steps_of
 
 # Positions among the columns that a step was fitted on, or that it makes. None stands for all.
 Columns = set[int] | None
@@ -109,9 +109,7 @@ def _positions(transformer: Any, selection: Any) -> Any:
 
 
 def _keeps_columns_apart(step: Any) -> bool:
-    is_sampler = hasattr(step, "fit_resample") and not hasattr(step, "transform")
-    is_identity = is_a(step, "FunctionTransformer") and step.func is None
-    if is_sampler or is_identity:
+    if is_identity(step):
         return True
     if not is_a(step, *_COLUMN_BY_COLUMN) or getattr(step, "add_indicator", False):
         return False

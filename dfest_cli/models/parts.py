@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -42,15 +42,46 @@ class Inputs:
         return replace(self, names=self.names and [self.names[at] for at in chosen])
 
 
+def package(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
 def library(part: Any) -> str:
     """That of its class, or of the first of them that the class is built on."""
-    tops = (each.__module__.partition(".")[0] for each in type(part).__mro__)
-    return next((top for top in tops if top in _LIBRARIES), "")
+    packages = map(package, type(part).__mro__)
+    return next((each for each in packages if each in _LIBRARIES), "")
 
 
 def is_plain(part: Any) -> bool:
     """Whether it is a library's own class, and so does what that library's docs say."""
-    return type(part).__module__.partition(".")[0] in _LIBRARIES
+    return package(type(part)) in _LIBRARIES
+
+
+def is_a(part: Any, *class_names: str) -> bool:
+    """As `isinstance` for those libraries' classes, without the second that importing takes.
+
+    An attribute of any other class may mean anything, whatever it is called.
+    """
+    return any(
+        each.__name__ in class_names and package(each) in _LIBRARIES for each in type(part).__mro__
+    )
+
+
+def is_idle(step: Any) -> bool:
+    """Whether a pipeline's step hands rows on as they are. A sampler works only in fitting."""
+    if step is None or isinstance(step, str):
+        return step != "drop"
+    return hasattr(step, "fit_resample") and not hasattr(step, "transform")
+
+
+def is_identity(step: Any) -> bool:
+    return is_plain(step) and is_a(step, "FunctionTransformer") and step.func is None
+
+
+def listed_names(names: Any) -> list[Any] | None:
+    """An attribute's value as a list of columns' names, if it is one."""
+    is_list = isinstance(names, list | tuple | np.ndarray | pd.Index) and len(names) > 0
+    return list(names) if is_list else None
 
 
 def walk(part: Any, inputs: Inputs, seen: set[int] | None = None) -> Iterator[tuple[Any, Inputs]]:
@@ -65,7 +96,7 @@ def walk(part: Any, inputs: Inputs, seen: set[int] | None = None) -> Iterator[tu
             items = part.ravel() if part.dtype == object else ()
         for item in items if len(items) <= MOST_ITEMS else ():
             yield from walk(item, inputs, seen)
-    elif hasattr(part, "__self__"):  # a method, such as `model.predict`
+    elif isinstance(part, MethodType):  # such as `model.predict`
         yield from walk(part.__self__, inputs, seen)
     elif hasattr(part, "__dict__"):
         seen.add(id(part))
@@ -76,34 +107,34 @@ def walk(part: Any, inputs: Inputs, seen: set[int] | None = None) -> Iterator[tu
 
 
 def _own(part: Any, inputs: Inputs) -> Inputs:
-    names = vars(part).get("feature_names_in_")
-    if names is not None:
-        return replace(inputs, names=list(names))
+    if names := listed_names(vars(part).get("feature_names_in_")):
+        return replace(inputs, names=names)
     count = vars(part).get("n_features_in_")
-    return replace(inputs, names=None) if count and count != len(inputs.names or ()) else inputs
+    is_other_count = isinstance(count, int | np.integer) and count != len(inputs.names or ())
+    return replace(inputs, names=None) if is_other_count else inputs
 
 
 def _children(part: Any, inputs: Inputs) -> Iterator[tuple[Any, Inputs]]:
     held = vars(part)
     inputs = replace(inputs, direct=inputs.direct and is_plain(part))
-    if library(part) and "steps" in held:
+    if is_a(part, "Pipeline"):
         for _, step in part.steps:
             yield step, inputs
             inputs = _after(step, inputs)
-    elif library(part) and "transformers_" in held:
+    elif is_a(part, "ColumnTransformer") and "transformers_" in held:
         yield from ((child, inputs.at(columns)) for _, child, columns in part.transformers_)
-    elif library(part) and "estimators_features_" in held:
+    elif is_a(part, "BaseBagging") and "estimators_features_" in held:
         yield from zip(part.estimators_, map(inputs.at, part.estimators_features_), strict=True)
     else:
         # What a transformer holds works on values of its own making, as a binner's encoder does.
         makes_values = hasattr(part, "transform") and not hasattr(part, "predict")
-        hidden = makes_values and "transformer_list" not in held
+        hidden = makes_values and not is_a(part, "FeatureUnion")
         for child in held.values():
             yield child, Inputs(None, direct=False) if hidden else inputs
 
 
 def _after(step: Any, inputs: Inputs) -> Inputs:
-    if step is None or isinstance(step, str) or vars(step).get("func", True) is None:
+    if is_idle(step) or is_identity(step):
         return inputs
     if is_plain(step) and "statistics_" in vars(step):
         fillers = step.statistics_.tolist() if step.strategy == "constant" else []

@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from dfest_cli.models.parts import Inputs, Learnt, is_plain
+from dfest_cli.models.optbinning import ScorecardBins, is_scorecard
+from dfest_cli.models.parts import Inputs, Learnt, is_a, is_idle, is_plain
 
 _VOTERS = {"ForestClassifier", "BaseDecisionTree", "BaggingClassifier", "NeighborsBase"}
 
 
 def learnt(part: Any, inputs: Inputs, table: pd.DataFrame) -> Iterator[Learnt]:
-    categories = vars(part).get("categories_")
+    categories = vars(part).get("categories_") if is_a(part, "_BaseEncoder") else None
     if categories is None or len(categories) != len(inputs.names or ()):
         return
     strict = getattr(part, "handle_unknown", None) == "error"
@@ -27,21 +28,18 @@ def decider(model: Any) -> Any:
 
 def steps_of(model: Any) -> list[Any]:
     """The steps that a row goes through in turn, out of any pipelines and searches around them."""
+    if is_scorecard(model):
+        return [ScorecardBins(model), *steps_of(model.estimator_)]
     if not is_plain(model):
         return [model]
     if is_a(model, "Pipeline"):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps for inner in steps_of(step)]
+        steps = [step for _, step in model.steps if not is_idle(step)]
+        return [inner for step in steps for inner in steps_of(step)] or ["passthrough"]
     if "best_estimator_" in vars(model):
         return steps_of(model.best_estimator_)
     if is_a(model, "FrozenEstimator"):
         return steps_of(model.estimator)
     return [model]
-
-
-def is_a(model: Any, *class_names: str) -> bool:
-    """As `isinstance`, without the second that importing those classes takes."""
-    return any(each.__name__ in class_names for each in type(model).__mro__)
 
 
 def is_regressor(model: Any) -> bool:

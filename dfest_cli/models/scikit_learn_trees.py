@@ -13,7 +13,8 @@ from dfest_cli.core.inside import (
     in_output,
     last_below_in_float32,
 )
-from dfest_cli.models.scikit_learn import is_a, is_regressor
+from dfest_cli.models.parts import is_a
+from dfest_cli.models.scikit_learn import is_regressor
 
 
 def read(model: Any, sample: Any) -> Inside:

@@ -38,12 +38,12 @@ def caller_of(
         if not isinstance(model.given, ModelFile) or any(table.index.names):
             forms["a DataFrame with its index"] = as_frame
         forms["a DataFrame"] = lambda frame: as_frame(frame.reset_index(drop=True))
-        if "lightgbm" in model.libraries and own_kind:  # it does not match categories in them
+        if "lightgbm" in model.packages and own_kind:  # it does not match categories in them
             forms = dict(reversed(forms.items()))
     if not forms or (
         is_function and (isinstance(model.given, ModelFile) or frames.own_kind(given))
     ):
-        forms["an array"] = lambda frame: frame.to_numpy(copy=True)
+        forms["an array"] = frames.as_array
     return Caller(model, goal, forms, settings.batch_size)
 
 

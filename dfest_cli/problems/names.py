@@ -47,7 +47,7 @@ def names_sent(model: Model, own: "pd.Index[Any]") -> "pd.Index[Any]":
         return own
     # LightGBM stores a name's spaces as underscores, and XGBoost joins the levels of a name.
     mangled = [flat(name) for name in own]
-    if "lightgbm" in model.libraries:
+    if "lightgbm" in model.packages:
         mangled = [name.replace(" ", "_") for name in mangled]
     sent = [
         name if stored in (as_stored, name, str(name)) else stored

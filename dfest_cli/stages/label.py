@@ -1,5 +1,6 @@
 """Asks what the model says of each row, and ends the rows that need no search."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from dfest_cli import statuses
 from dfest_cli.core import Goal, Problem
-from dfest_cli.core.arrays import Floats, Output
-from dfest_cli.core.calls import Dialogue
+from dfest_cli.core.arrays import Floats, Labels, Output
+from dfest_cli.core.calls import Dialogue, ModelFailed
 from dfest_cli.core.goal import RangeGoal
 from dfest_cli.core.labels import named_among
+from dfest_cli.errors import UserError, suggest
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.stages.case import Case, side_by_side
@@ -29,14 +31,18 @@ def label(cases: Sequence[Case]) -> None:
 
 def labels_match_scores(problem: Problem) -> Dialogue[bool]:
     """Whether the likeliest class is the label, at some rows of the data and random points."""
+    labels, scores = yield from _sample(problem)
+    return bool(problem.goal.same(labels, problem.goal.labels(scores)).all())
+
+
+def _sample(problem: Problem) -> Dialogue[tuple[Labels, Output]]:
     oracle, space = problem.oracle, problem.space
     # There are two kinds of point, and each is sent twice.
     count = int(min(AGREEMENT_SAMPLE, SAMPLE_SHARE * oracle.budget.left / 4))
     drawn = blind_draws(Frontier(space, 1.0, None), count, 1.0, np.random.default_rng(0))
     offsets = space.project(np.concatenate([drawn, problem.background[:count]]))
     decisions, scores = yield from oracle.ask_decisions_and_scores(space.decode(offsets))
-    goal = oracle.goal
-    return bool(goal.same(goal.labels(decisions), goal.labels(scores)).all())
+    return oracle.goal.labels(decisions), scores
 
 
 def _label(case: Case) -> Dialogue[None]:
@@ -53,9 +59,36 @@ def _label(case: Case) -> Dialogue[None]:
 
 def _compare(case: Case) -> Dialogue[None]:
     """A class of the user's own may label rows as it likes, whatever its scores say."""
-    is_matching = yield from labels_match_scores(case.problem)
-    case.oracle.labels_follow_scores = is_matching
+    oracle = case.oracle
+    try:
+        labels, scores = yield from _sample(case.problem)
+    except ModelFailed:
+        # If it was the labels that failed, the search will meet that too.
+        oracle.ignore_scores()
+        return
+    if not _are_classes(oracle.goal, oracle.goal.own):
+        classes = _labels_by_column(labels, scores)
+        if classes is None or oracle.goal.own[0] not in classes.tolist():
+            oracle.ignore_scores()
+            return
+        oracle.goal = replace(oracle.goal, classes=classes)
+    is_matching = bool(oracle.goal.same(labels, oracle.goal.labels(scores)).all())
+    oracle.labels_follow_scores = is_matching
     case.scores_are_in_doubt = is_matching
+
+
+def _are_classes(goal: Goal, labels: Labels) -> bool:
+    return goal.classes is not None and set(labels.tolist()) <= set(goal.classes.tolist())
+
+
+def _labels_by_column(labels: Labels, scores: Output) -> Labels | None:
+    """The usual label where each column is the likeliest, if that tells the columns apart."""
+    likeliest = scores.argmax(axis=1)
+    usual = []
+    for column in range(scores.shape[1]):
+        counts = Counter(labels[likeliest == column].tolist())
+        usual += [label for label, _ in counts.most_common(1)]
+    return np.fromiter(usual, dtype=object) if len(set(usual)) == scores.shape[1] else None
 
 
 def _class_sample(problem: Problem) -> Floats:
@@ -64,11 +97,22 @@ def _class_sample(problem: Problem) -> Floats:
 
 
 def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
-    """A function does not list its classes, so its target is matched to those that it gives."""
-    if not goal.target_is_unseen:
+    """A function does not list its classes, so its target is matched to those that it gives.
+
+    So is that of a model which predicts other names than those in its `classes_`.
+    """
+    if goal.target is None:
         return goal
-    matches = named_among(set(goal.labels(output).tolist()), goal.target)
-    return replace(goal, target=matches[0], target_is_unseen=False) if len(matches) == 1 else goal
+    labels = goal.labels(output)
+    if _are_classes(goal, labels):
+        if goal.target_is_unseen:
+            remedy = suggest(goal.target, goal.classes_of(0).tolist())
+            raise UserError(f"target_class: the model has no class '{goal.target}'. {remedy}")
+        return goal
+    matches = named_among(set(labels.tolist()), goal.target)
+    if len(matches) == 1:
+        return replace(goal, target=matches[0], target_is_unseen=False)
+    return replace(goal, target_is_unseen=True)
 
 
 def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:

@@ -109,3 +109,30 @@ def _to_polars(types: dict[str, Any], frame: pd.DataFrame) -> Any:
 def _is_number(column: "pd.Series[Any]") -> bool:
     """Such a column may have been widened, to hold what its constraints allow."""
     return pd.api.types.is_any_real_numeric_dtype(column)
+
+
+def with_nan_for_gaps(frame: pd.DataFrame) -> pd.DataFrame:
+    """With NaN wherever it has pandas' NA, and so floats for numbers. Or else the frame itself."""
+    nullable = [at for at, dtype in enumerate(frame.dtypes) if _has_na(dtype)]
+    if not nullable:
+        return frame
+    frame = frame.copy()
+    for at in nullable:
+        column = frame.iloc[:, at]
+        if not pd.api.types.is_numeric_dtype(column):
+            dtype: Any = object
+        else:
+            dtype = float if column.hasnans else getattr(column.dtype, "numpy_dtype", float)
+        cells = (
+            column.to_numpy(dtype, na_value=np.nan) if column.hasnans else column.to_numpy(dtype)
+        )
+        frame.isetitem(at, pd.Series(cells, frame.index, dtype))  # type: ignore[arg-type]
+    return frame
+
+
+def as_array(frame: pd.DataFrame) -> Any:
+    return with_nan_for_gaps(frame).to_numpy(copy=True)
+
+
+def _has_na(dtype: Any) -> bool:
+    return getattr(dtype, "na_value", None) is pd.NA

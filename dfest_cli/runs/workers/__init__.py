@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from dfest_cli.errors import UserError
+from dfest_cli.errors import Outage, UserError
 from dfest_cli.runs.workers.task import Event, Item, Result, Task
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Workers:
             elif event is Event.WARNING:
                 warnings.showwarning(*content)
             else:
-                raise UserError(content)
+                raise content if isinstance(content, Outage) else UserError(content)
 
     @cached_property
     def _backend(self) -> "Pool | Cluster":

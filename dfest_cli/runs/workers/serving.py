@@ -8,7 +8,7 @@ import sys
 import warnings
 from typing import Any, BinaryIO
 
-from dfest_cli.errors import UserError
+from dfest_cli.errors import Outage, UserError
 from dfest_cli.runs.workers.packing import listen, send, unpacked
 from dfest_cli.runs.workers.task import Event, Message
 
@@ -40,6 +40,8 @@ def serve() -> None:
                 send(outgoing, Message(Event.RESULT, result))
     except UserError as error:
         send(outgoing, Message(Event.REFUSED, str(error)))
+    except Outage as outage:
+        send(outgoing, Message(Event.REFUSED, outage))
 
 
 def _private_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -39,7 +39,7 @@ class Event(Enum):
     STARTED = auto()  # Nothing. The task is loaded, so the clock may run.
     RESULT = auto()  # That of the next item.
     WARNING = auto()  # The arguments of `warnings.showwarning`.
-    REFUSED = auto()  # Why the whole task cannot be done.
+    REFUSED = auto()  # Why the whole task cannot be done, as text or as an `Outage`.
     ENDED = auto()  # Nothing. The process has closed its pipe.
     STOPPED = auto()  # Why the group did not finish. It is not known yet which item is at fault.
     LOST = auto()  # The item at fault, and why.
