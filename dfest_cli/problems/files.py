@@ -70,6 +70,7 @@ def as_fitted(
             raise
         remedy = f"If the header was misread in {place}, give --header-line or --sep."
         raise UserError(f"{error} {remedy}") from None
+    _refuse_repeated_feature(reading, features, place)
     for name in reading.literal.keys() - set(features.columns):  # an ID keeps its leading zeros
         if position_of(name, [job.id_column, *job.text_columns]) is not None:
             table[name] = reading.literal[name].str.strip()
@@ -87,6 +88,17 @@ def as_fitted(
     for name in features:
         table[name] = features[name]
     return table if reading.has_index else table.reset_index(drop=True)
+
+
+def _refuse_repeated_feature(reading: Reading, features: pd.DataFrame, place: str) -> None:
+    """A model that takes both columns was fitted on them as pandas names them."""
+    for name, heading in reading.repeats.items():
+        takes_one = heading in features and name not in features
+        if takes_one and not reading.frame[name].equals(reading.frame[heading]):
+            raise UserError(
+                f"{place}: two columns are named '{heading}', and their cells differ. Rename the "
+                "one that the model does not take."
+            )
 
 
 def _name_as_model(reading: Reading, names: list[Any], job: FileSettings, source: Source) -> None:

@@ -1,6 +1,7 @@
 """The separator and the header of delimited text."""
 
 import csv
+from collections import Counter
 from typing import Any
 
 from dfest_cli.config.layout import Layout
@@ -15,9 +16,7 @@ def separator(head: list[str]) -> str:
     """The one that splits the most lines, the header among them, into as many cells."""
 
     def merit(candidate: str) -> tuple[int, int]:
-        widths = [
-            len(record) for record in csv.reader(head, delimiter=candidate, skipinitialspace=True)
-        ]
+        widths = [len(record) for record in _records(head, candidate)]
         usual = max((width for width in widths if width > 1), key=widths.count, default=0)
         return widths.count(usual) * bool(usual), -_SEPARATORS.index(candidate)
 
@@ -30,8 +29,7 @@ def find(head: list[str], sep: str, layout: Layout, place: str) -> tuple[int, li
 
     A title fills a cell or two; the header is the first line that is about as full as any.
     """
-    reader = csv.reader(head, delimiter=sep, skipinitialspace=True)
-    records = [[cell.strip() for cell in record] for record in reader]
+    records = [[cell.strip() for cell in record] for record in _records(head, sep)]
     filled = [sum(map(bool, record)) for record in records]
     if not any(filled):
         raise UserError(f"{place} is empty. Export it again.")
@@ -47,9 +45,31 @@ def find(head: list[str], sep: str, layout: Layout, place: str) -> tuple[int, li
             f"{place} seems to have no header: line {line} looks like the rows below it. Add "
             f"--no-header; or if those are the names, --header-line {line}."
         )
-    if repeated := next((name for name in names if name and names.count(name) > 1), None):
-        raise UserError(f"{place}, line {line}: two columns are named '{repeated}'. Rename one.")
     return line + 1, names
+
+
+def repeats(names: list[Any]) -> dict[int, str]:
+    """By position, the name that pandas gives a column whose heading came before: `grade.1`."""
+    taken = set(names)
+    counts: Counter[Any] = Counter()
+    renamed = {}
+    for at, name in enumerate(names):
+        if counts[name] and name != "":
+            while f"{name}.{counts[name]}" in taken:
+                counts[name] += 1
+            renamed[at] = f"{name}.{counts[name]}"
+            taken.add(renamed[at])
+        counts[name] += 1
+    return renamed
+
+
+def _records(lines: list[str], sep: str) -> list[list[str]]:
+    # Under the wrong separator, a line of a wide table is one very long cell.
+    usual_limit = csv.field_size_limit(1 + sum(map(len, lines)))
+    try:
+        return list(csv.reader(lines, delimiter=sep, skipinitialspace=True))
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def _is_data(names: list[str], rows: list[list[str]]) -> bool:
@@ -59,7 +79,7 @@ def _is_data(names: list[str], rows: list[list[str]]) -> bool:
     given = [name for name in names if name]
     if given == [str(n) for n in range(len(given))]:  # as pandas names the columns of an array
         return False
-    columns = [[row[at] for row in rows if row[at:] and row[at]] for at in range(len(names))]
+    columns = [[row[at] for row in rows if at < len(row) and row[at]] for at in range(len(names))]
     pairs = [(name, column) for name, column in zip(names, columns, strict=True) if name and column]
     numeric = [name for name, column in pairs if 2 * sum(map(is_number, column)) > len(column)]
     if numeric:

@@ -18,3 +18,4 @@ class Reading:
     columns: list[int] = field(default_factory=list)  # The place of each in the file.
     has_index: bool = False  # Whether the index is the table's own.
     remarks: list[str] = field(default_factory=list)
+    repeats: dict[Any, Any] = field(default_factory=dict)  # The heading of each renamed column.

@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 from datetime import date
+from functools import partial
 from lzma import LZMAError
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from pandas.api import types
 from dfest_cli.config.layout import Layout
 from dfest_cli.config.names import position_of
 from dfest_cli.config.source import flat
+from dfest_cli.core.stepped import EXACT_INTEGERS
 from dfest_cli.errors import UserError, describe, shortlist, suggest
+from dfest_cli.tables import sizes
 from dfest_cli.tables.reading import Reading
 from dfest_cli.tables.text_table import read_text
 
@@ -45,9 +48,19 @@ def read_table(path: Path, layout: Layout) -> Reading:
 
 def _parquet(path: Path) -> Reading:
     """A stored index stays the index, and its names are columns too."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetDataset
+
+    dataset = ParquetDataset(path)
+    sizes.refuse_large_parquet(path, dataset)
     frame = pd.read_parquet(path)
     if not frame.size:
         raise UserError(f"{path} holds no Parquet rows. Correct the path.")
+    whole = {field.name for field in dataset.schema if pa.types.is_integer(field.type)}
+    for name, column in frame.select_dtypes("float").items():
+        # Gaps have made these floats, which round large numbers.
+        if name in whole and column.abs().max() >= EXACT_INTEGERS:
+            frame[name] = pd.array(dataset.read([name])[name].to_pylist())
     frame = frame.set_axis([flat(name) for name in frame.columns], axis=1)
     for name in reversed(frame.index.names):
         if name is not None and name not in frame:
@@ -60,7 +73,11 @@ def _text(path: Path, layout: Layout) -> Reading:
     from bs4.dammit import UnicodeDammit
     from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
-    with get_handle(path, "rb", compression="infer", is_text=False) as file:
+    opened = partial(get_handle, path, "rb", compression="infer", is_text=False)
+    if path.is_file():  # A pipe can be read only once.
+        with opened() as file:
+            sizes.refuse_large_text(path, file.handle)
+    with opened() as file:
         content = file.handle.read()
     encodings = [layout.encoding] if layout.encoding else ["utf-8", "cp1252"]
     decoded = UnicodeDammit(content or b"\n", user_encodings=encodings)  # a BOM comes first
@@ -82,6 +99,7 @@ def _workbook(path: Path, layout: Layout) -> Reading:
     """A sheet goes the way of a CSV, as it has the same titles, notes and totals."""
     from python_calamine import CalamineError
 
+    sizes.refuse_large_workbook(path)
     try:
         book = pd.ExcelFile(path, engine="calamine")
     except CalamineError as error:
@@ -91,7 +109,9 @@ def _workbook(path: Path, layout: Layout) -> Reading:
         at = 0 if layout.sheet is None else position_of(layout.sheet, names)
         if at is None:
             raise UserError(f"{path} has no sheet '{layout.sheet}'. {suggest(layout.sheet, names)}")
-        cells: Any = pd.read_excel(book, at, header=None, dtype=object, keep_default_na=False)
+        # A sheet's number would count the chart sheets too, which are not among the names.
+        options: dict[str, Any] = {"header": None, "dtype": object, "keep_default_na": False}
+        cells: Any = pd.read_excel(book, names[at], **options)
     text = io.BytesIO()
     cells.to_csv(text, header=False, index=False)
     place = f"{path}, sheet '{names[at]}'"

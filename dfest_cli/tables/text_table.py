@@ -60,7 +60,9 @@ def read_text(content: bytes, layout: Layout, place: str) -> Reading:
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     head = list(islice(lines, header.HEAD_LINES + (layout.header_line or 0)))
     sep = layout.sep or header.separator(head)
-    first_line, names = header.find(head, sep, layout, place)
+    first_line, headings = header.find(head, sep, layout, place)
+    repeats = header.repeats(headings)
+    names = [repeats.get(at, heading) for at, heading in enumerate(headings)]
     parser = _Parser(content, sep, first_line, len(names), layout.missing, [])
     texts = [at for at, name in enumerate(names) if fold(name) in map(fold, layout.text_columns)]
 
@@ -89,12 +91,17 @@ def read_text(content: bytes, layout: Layout, place: str) -> Reading:
         frame[at] = _tidy(frame[at], literal[at], layout)
     kept = [at for at, name in enumerate(names) if name != "" or frame[at].notna().any()]
     names = [f"Unnamed: {at}" if name == "" else name for at, name in enumerate(names)]
-    remark = f"{place}: left out as a total or a note: line {shortlist(notes)}."
+    remarks = []
+    if notes:
+        remarks.append(f"{place}: left out as a total or a note: line {shortlist(notes)}.")
+    if repeats:
+        remarks.append(f"{place}: repeated headings were read as {shortlist(repeats.values())}.")
     return Reading(
         frame[kept].set_axis([names[at] for at in kept], axis=1),
         {names[at]: literal[at] for at in kept if at in literal},
         kept,
-        remarks=[remark] if notes else [],
+        remarks=remarks,
+        repeats={name: headings[at] for at, name in repeats.items()},
     )
 
 
