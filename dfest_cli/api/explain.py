@@ -1,6 +1,8 @@
 """`dfest explain`, from Python."""
 
 import inspect
+from os import PathLike, fspath
+from pathlib import Path
 from textwrap import fill
 from typing import Annotated, Any
 
@@ -14,6 +16,7 @@ from dfest_cli.config.validation import Settings, validate
 from dfest_cli.config.values import Seconds, Whole
 from dfest_cli.errors import suggest
 from dfest_cli.models.model import Model
+from dfest_cli.problems.files import load_model
 from dfest_cli.problems.matching import as_frames, ids_of
 from dfest_cli.problems.subject import prepare
 from dfest_cli.results.result_list import ResultList
@@ -39,7 +42,8 @@ def explain(
     """For each row, the changes that most easily flip the model's decision.
 
     Args:
-        model: A fitted estimator, pipeline or booster, or a function from rows to labels.
+        model: A fitted estimator, pipeline or booster, or a function from rows to labels. Or
+            its place, as for `--model`: a file, an MLflow folder or a URL.
         rows: What to explain: a pandas, polars or Arrow table, an (n, d) array, or a single row.
         data: Typical rows, such as the training set. They give the scales and the bounds.
         jobs: Worker processes.
@@ -54,6 +58,8 @@ def explain(
     checked = validate(ExplainSettings, settings, source)
 
     own_model = Model(model)
+    if isinstance(model, str | PathLike):
+        own_model = load_model(fspath(model), Path())
     subject = prepare(own_model, rows, data, checked, source)
     rows_frame, data_frame = as_frames(own_model, rows, data, source)
     positions = range(len(rows_frame))

@@ -12,6 +12,7 @@ from dfest_cli.core.arrays import Labels
 from dfest_cli.models import catboost, lightgbm, scikit_learn, xgboost
 from dfest_cli.models.column_names import column_names, owner_of
 from dfest_cli.models.model_file import ModelFile
+from dfest_cli.models.packaged import TEXT, Signature
 from dfest_cli.models.parts import Inputs, Learnt, library, listed_names, package, walk
 
 _BOOSTERS = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}
@@ -36,12 +37,20 @@ class Model:
         """The estimator whose answers a pipeline, a search or a frozen model hands on."""
         return scikit_learn.decider(self.estimator)
 
+    @property
+    def signature(self) -> Signature | None:
+        return self.given.signature if isinstance(self.given, ModelFile) else None
+
     @cached_property
     def feature_names(self) -> list[Any] | None:
+        if self.signature and self.signature.names:
+            return self.signature.names
         return column_names(_dressed(owner_of(self.load())), self.packages)
 
     @property
     def n_features(self) -> int | None:
+        if self.signature:
+            return len(self.signature.dtypes)
         count = getattr(self.estimator, "n_features_in_", None)
         if isinstance(count, int | np.integer) and count:
             return int(count)
@@ -69,6 +78,9 @@ class Model:
 
     def learnt(self, table: pd.DataFrame) -> Iterator[Learnt]:
         """The categories of all its parts. `table` has its features, in its order."""
+        if self.signature:
+            columns = zip(table.columns, self.signature.dtypes, strict=True)
+            yield from (Learnt(name, is_text=True) for name, dtype in columns if dtype == TEXT)
         for part, inputs in walk(self.load(), Inputs(list(table.columns))):
             module = _BOOSTERS.get(library(part), scikit_learn)
             for each in module.learnt(part, inputs, table):

@@ -4,6 +4,7 @@ from typing import Any
 
 from dfest_cli.models import catboost, lightgbm, xgboost
 from dfest_cli.models.native import NativeRegressor
+from dfest_cli.models.packaged import Packaged
 from dfest_cli.models.parts import is_a
 
 
@@ -19,7 +20,7 @@ def has_several_outputs(last: Any) -> bool:
         return getattr(last, "n_outputs_", 1) > 1 and last.out_activation_ != "softmax"
     if is_a(last, "OneVsRestClassifier"):
         return bool(getattr(last, "multilabel_", False))
-    if is_a(last, "BaseDecisionTree", "BaseForest") or isinstance(last, NativeRegressor):
+    if is_a(last, "BaseDecisionTree", "BaseForest") or isinstance(last, NativeRegressor | Packaged):
         return bool(getattr(last, "n_outputs_", 1) > 1)
     return is_a(last, "_MultiOutputEstimator", "_BaseChain")
 

@@ -22,6 +22,7 @@ class Learnt:
     values: tuple[Any, ...] = ()
     strict: bool = False  # whether any other value is an error
     typed: bool = False  # whether it must come with the `category` dtype
+    is_text: bool = False  # whether its cells are text, though they may look like numbers
     direct: bool = True  # whether the cells reach that part as they are
 
 

@@ -28,6 +28,10 @@ class LearntCategories:
         """The values that are sure to be cells of this column, and not made from them."""
         return _union(part.values for part in self.parts if part.direct)
 
+    @property
+    def is_text(self) -> bool:
+        return any(part.is_text for part in self.parts)
+
     def known(self) -> Known:
         strict = [set(part.values) for part in self.parts if part.strict and part.direct]
         return Known(self.direct, list(set.intersection(*strict)) if strict else None)

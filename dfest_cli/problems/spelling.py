@@ -64,6 +64,8 @@ def _readings(
     others = {as_written: literal, as_tidy: tidy}
     if not stays_text and not (kind != "empty" and literal.str.match(r"\s*0\d").any()):
         others = {} if tidy.count() else others  # then it is plainly numbers
+    if learnt and learnt.is_text and not stays_text:
+        usual, others = literal.where(tidy.notna()), {}
     if is_text or is_tidy:
         usual, others = literal if is_text else tidy, {}
 

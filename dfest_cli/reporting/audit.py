@@ -11,6 +11,7 @@ from dfest_cli.config.job import WITHIN
 from dfest_cli.errors import shortlist
 from dfest_cli.records.manifest import Selection
 from dfest_cli.reporting import audit_figures, comparison
+from dfest_cli.reporting.differences import Difference, differences, differences_table
 from dfest_cli.reporting.drawing import Picture
 from dfest_cli.reporting.row_tables import most_fragile
 from dfest_cli.reporting.spreadsheet import to_csv
@@ -54,9 +55,13 @@ class Audit:
         self._change = segments[0].change
         self._n_changed = changed.total()
         self.files["comparison.csv"] = to_csv(pd.DataFrame(segments))
+        differing = differences(old, self._results, is_regression)
+        self._n_differing = len(differing)
+        self.files["differences.csv"] = to_csv(pd.DataFrame(differing, columns=Difference._fields))
         self.changes = [
             comparison.fragility_table(segments, self._within),
             comparison.decisions_table(changed, len(new)),
+            differences_table(differing, self._results),
             comparison.turnover_table(old, new, self._within),
         ]
 
@@ -83,6 +88,7 @@ class Audit:
             held, tried = comparison.advice_held(self._results)
             found += [Figure(f"{100 * self._change:+.1f}", "points more fragile than the baseline")]
             found += [Figure(f"{self._n_changed:,}", "decisions differ from the baseline's")]
+            found += [Figure(f"{self._n_differing:,}", "rows differ in their decision or flips")]
             if tried:
                 meaning = f"of its {tried:,} simplest flips still hold"
                 found += [Figure(percent(held / tried), meaning)]

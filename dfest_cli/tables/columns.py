@@ -1,5 +1,6 @@
 """Picks the model's features out of a table, in its order."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ def select(frame: pd.DataFrame, names: list[Any], source: Source, key: str) -> p
     if columns == names and frame.columns.is_unique:
         return frame
     positions = positions_of(names, columns)
+    if None in positions:
+        as_identifiers = positions_of(names, map(_as_identifier, columns))
+        positions = [
+            a if a is not None else b for a, b in zip(positions, as_identifiers, strict=True)
+        ]
     if missing := [name for name, at in zip(names, positions, strict=True) if at is None]:
         spare = [name for at, name in enumerate(columns) if at not in positions]
         raise source.error(
@@ -41,3 +47,8 @@ def select(frame: pd.DataFrame, names: list[Any], source: Source, key: str) -> p
             f"The table's other columns are: {shortlist(spare) or 'none'}. Add or rename it",
         )
     return frame.iloc[:, np.array(positions)]
+
+
+def _as_identifier(name: Any) -> str:
+    """As an ONNX converter spells a column's name."""
+    return re.sub(r"[^\w+]|^(?=\d)", "_", str(name))

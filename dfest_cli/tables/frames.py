@@ -130,9 +130,5 @@ def with_nan_for_gaps(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def as_array(frame: pd.DataFrame) -> Any:
-    return with_nan_for_gaps(frame).to_numpy(copy=True)
-
-
 def _has_na(dtype: Any) -> bool:
     return getattr(dtype, "na_value", None) is pd.NA

@@ -13,6 +13,8 @@ from dfest_cli.config.source import Source
 from dfest_cli.errors import UserError
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.features.selection import matching, segmented
+from dfest_cli.models.onnx import Graph
+from dfest_cli.models.served import without_secrets
 from dfest_cli.problems import files
 from dfest_cli.problems.matching import ids_of
 from dfest_cli.problems.subject import prepare
@@ -43,6 +45,9 @@ class JobFiles:
         except UserError as error:
             raise source.error(("model",), str(error)) from None
 
+        if self.baseline:
+            self._name_exported_columns(list(self.baseline.results[0].origin))
+
         self.data: pd.DataFrame | None = None
         self.remarks: list[str] = []
         if job.data is not None:
@@ -50,6 +55,11 @@ class JobFiles:
             self.data = files.as_fitted(reading, job.data, self.model, job, source)
             self.remarks = reading.remarks
             self._as_written = reading.literal
+
+    @property
+    def model_name(self) -> str:
+        """As the user gave it, and fit to be stored."""
+        return without_secrets(self.job.model) if self.model.given.is_served else self.job.model
 
     @property
     def n_rows(self) -> int:
@@ -109,6 +119,13 @@ class JobFiles:
         if self.data is None:
             raise self._source.error(("data",), "give a table")
         return self.data
+
+    def _name_exported_columns(self, of_baseline: list[str]) -> None:
+        """An export with one input has lost its original's names, and kept their order."""
+        model = self.model
+        is_nameless = isinstance(model.estimator, Graph) and model.feature_names is None
+        if is_nameless and model.n_features == len(of_baseline) and not self.job.no_header:
+            model.feature_names = of_baseline
 
     def _meets(self, condition: str) -> Any:
         """A condition may compare the values of a category that a constraint has put in order."""

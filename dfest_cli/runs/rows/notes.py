@@ -84,7 +84,9 @@ def add_selection(
 
 def _sources(files: JobFiles) -> dict[str, str]:
     job = files.job
-    sources = {"model": f"{job.model} (SHA-256 {files.model.given.fingerprint[:16]})"}
+    sources = {"model": files.model_name}
+    if not files.model.given.is_served:
+        sources["model"] += f" (SHA-256 {files.model.given.fingerprint[:16]})"
     if job.data:
         sources["data"] = f"{job.data} ({files.n_rows:,} rows)"
     if job.baseline:

@@ -34,8 +34,10 @@ class Rows(Plan[RowRecord]):
         self._once_answered: list[str] = []
 
         model_file = files.model.given.place.partition(".py:")[0]
+        if files.model.given.is_served:
+            model_file = files.model_name
         self.name = (path or Path(model_file)).stem
-        self.origin = path or f"{job.model} on {job.data or 'one row'}"
+        self.origin = path or f"{files.model_name} on {job.data or 'one row'}"
         self.read_only = files.baseline.path if files.baseline else None
         if job.row is None:
             positions = files.chosen_positions()
@@ -60,7 +62,10 @@ class Rows(Plan[RowRecord]):
         """A gate rests on such a run, and no check could see all that the code has loaded."""
         has_finished = all(key in folder.stored for key in self.asked)
         if self._files.baseline and self._files.model.given.is_code and has_finished:
-            return "Under --baseline, a finished run on a function is not reused. Every row runs."
+            return (
+                "Under --baseline, a finished run on a function, a folder or a service is not "
+                "reused. Every row runs."
+            )
         return None
 
     def review(
