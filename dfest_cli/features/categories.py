@@ -27,10 +27,17 @@ _FREEING = {"direction", "values", "order", "cost"}
 
 
 class Known(NamedTuple):
-    """The values that the model has for a column, and the only ones that it takes, if so."""
+    """That the model takes a column as a category.
+
+    Attributes:
+        values: those that it has learnt.
+        accepted: the only ones that it takes, if it refuses others.
+        is_guess: whether the cells reach an encoder only through a step that may change them.
+    """
 
     values: Sequence[Any] = ()
     accepted: Sequence[Any] | None = None
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)

@@ -166,13 +166,14 @@ def read_number(
     values = values[np.isfinite(values)] if is_data else values[:0]
     is_whole = kind == "integer" or (len(values) > 0 and bool((values % 1 == 0).all()))
     special = _given(rules.special, base, refuse)
-    special = special_codes(values) if special is None else special
+    levels = _given(rules.values, base, refuse)
+    if special is None:
+        special = tuple(code for code in special_codes(values) if code not in (levels or ()))
     values = values[~np.isin(values, special)]
     usual = without_outliers(values)
     seen = (float(usual.min()), float(usual.max())) if len(usual) else (-np.inf, np.inf)
 
     is_whole &= kind != "decimal" or not _places(column)
-    levels = _given(rules.values, base, refuse)
     whole = is_whole and not (rules.step or 0) % 1 and not np.any(np.mod(levels or 0, 1))
     whole = whole if rules.whole is None else rules.whole
     if levels is None and is_whole and not rules.given & {"whole", "step", "min", "max"}:

@@ -21,6 +21,7 @@ from dfest_cli.features.feature import Refuse
 from dfest_cli.features.numbers import floats, is_numeric, numpy_dtype
 
 NONE_SET = "(other)"
+OF_A_MEMBER = {"fixed", "direction", "scale", "min", "max", "whole"}  # Its column may have these.
 _SEPARATOR = re.compile(r"[_=:.\- ]+")
 MOST_TRIES = 200_000  # of a column against a part of a group, in the search for exact covers
 
@@ -67,7 +68,7 @@ def read_group(
         members=tuple(zip(names, levels, strict=True)),
     )
     for column, own in zip(names, rules, strict=True):
-        if wrong := sorted(own.given - {"fixed", "direction", "scale", "min", "max", "whole"}):
+        if wrong := sorted(own.given - OF_A_MEMBER):
             raise refuse(f"'{column}' is part of the group '{name}'. Give its {wrong[0]} to that")
     allowed = [not (own.fixed or own.direction == "down" or own.max == 0) for own in rules]
     stuck = [bool(own.fixed or own.direction == "up" or own.min == 1) for own in rules]

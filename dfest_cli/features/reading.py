@@ -1,6 +1,6 @@
 """Reads each column as the kind of feature that is safe for it, under the user's constraints."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import suggest
 from dfest_cli.features.categories import Known, constrained, distinct, read_category
 from dfest_cli.features.feature import DROPPED, Feature, Refuse
-from dfest_cli.features.numbers import FEW_VALUES, floats, is_numeric, read_number
-from dfest_cli.features.one_hot import find_groups, read_group
+from dfest_cli.features.numbers import FEW_VALUES, Number, floats, is_numeric, read_number
+from dfest_cli.features.one_hot import OF_A_MEMBER, find_groups, read_group
 
 NEARLY_ALL = 0.9  # of the cells differ, in a column of names or IDs
+_OF_A_NUMBER = {"min", "max", "whole", "step"}  # A category has none of these constraints.
 _DATE = (
     r"\s*(\d{4}([-/.]\d\d?){2}|\d\d?([-/.])\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([T ]\d\d?:\d\d.*)?\s*"
 )
@@ -39,13 +40,15 @@ def read_features(
     settings: ExplainSettings,
     source: Source,
     ignored: Dropped,
+    codes_among: Callable[[Sequence[Number]], Set[int]] | None = None,
 ) -> list[Feature]:
-    """In the order of the columns. `known` has those that the model takes as categories."""
+    """In the order of the columns.
+
+    `known` has those that the model is known to take as categories. `codes_among` asks it about
+    others, and gives their positions.
+    """
     names, table = list(rows.columns), rows if data is None else data
-    groups = _given_groups(settings.one_hot or {}, names, source)
-    if data is not None:
-        grouped = {at for members in groups.values() for at in members}
-        groups |= find_groups(data, [at for at in range(len(names)) if at not in grouped])
+    groups = _groups(names, data, settings, source)
     rules = constraints_of(settings, names, list(groups), source)
     dropped = {at for at in ignored.columns if not (ignored.is_guess and rules[at].asks_to_move)}
     free = settings.categories == "free"
@@ -68,6 +71,12 @@ def read_features(
             # A dropped column is still read, since a rule may name it. It needs no scale.
             own = Constraint(fixed=True) if at in dropped else rules[at]
             features.append(_feature(at, *columns, known.get(at), own, settings, source))
+    if data is not None and codes_among:
+        undecided = [each for each in features if _is_free_number(each, rules[each.columns[0]])]
+        codes = codes_among(undecided)  # type: ignore[arg-type]
+        for place, feature in enumerate(features):
+            if (at := feature.columns[0]) in codes:
+                features[place] = _as_code(feature, rows, data, rules[at], settings, source)
     features.sort(key=lambda feature: min(feature.columns))
     return [
         replace(feature, held=DROPPED) if set(feature.columns) <= dropped else feature
@@ -77,6 +86,53 @@ def read_features(
 
 def _refuser(name: Any, source: Source) -> Refuse:
     return partial(source.error, ("constraints", flat(name)))
+
+
+def _groups(
+    names: list[Any], data: pd.DataFrame | None, settings: ExplainSettings, source: Source
+) -> dict[Any, list[int]]:
+    """Those given, and those guessed among the columns whose constraints allow it."""
+    given = _given_groups(settings.one_hot or {}, names, source)
+    if data is None:
+        return given
+    grouped = {at for members in given.values() for at in members}
+    others = [at for at in range(len(names)) if at not in grouped]
+    guessed = find_groups(data, others)
+    if not guessed:
+        return given
+    rules = constraints_of(settings, names, [*given, *guessed], source)
+    if any(_stands_alone(rules[at]) for members in guessed.values() for at in members):
+        guessed = find_groups(data, [at for at in others if not _stands_alone(rules[at])])
+    return given | guessed
+
+
+def _stands_alone(rules: Constraint) -> bool:
+    """Whether no dummy column could have these constraints."""
+    bounds = [bound for bound in (rules.min, rules.max) if bound is not None]
+    return bool(rules.given - OF_A_MEMBER) or any(not 0 <= bound <= 1 for bound in bounds)
+
+
+def _is_free_number(feature: Feature, rules: Constraint) -> bool:
+    """Whether it may move to values that neither the data nor the user has named."""
+    is_moving = isinstance(feature, Number) and not feature.held and feature.levels is None
+    return is_moving and not rules.given & _OF_A_NUMBER
+
+
+def _as_code(
+    number: Feature,
+    rows: pd.DataFrame,
+    data: pd.DataFrame,
+    rules: Constraint,
+    settings: ExplainSettings,
+    source: Source,
+) -> Feature:
+    """A category. Given a scale or a direction, it stays a number, among the values seen."""
+    at = number.columns[0]
+    columns = rows.iloc[:, at], data.iloc[:, at]
+    if rules.scale is None and rules.direction is None:
+        return _feature(at, *columns, Known(), rules, settings, source)
+    among_seen = rules.model_copy(update={"values": distinct(columns[1])})
+    return _feature(at, *columns, None, among_seen, settings, source)
 
 
 def _given_groups(
@@ -115,6 +171,8 @@ def _feature(
         raise source.error(("rows",), f"'{rows.name}' holds text here, but numbers in the data")
     kind = "category" if numeric else kind_of(column)
     blank = Feature(rows.name, (at,), kind)
+    if numeric and known and known.is_guess and rules.given & {*_OF_A_NUMBER, "direction"}:
+        known = None
     if numeric and known is None and not _is_coded(column, data is not None, rules, refuse):
         refuse = refuse if data is not None else partial(source.error, ("scale",))
         bounded = settings.bounds is not None

@@ -12,8 +12,10 @@ from dfest_cli.core.arrays import Labels
 from dfest_cli.models import catboost, lightgbm, scikit_learn, xgboost
 from dfest_cli.models.column_names import column_names, owner_of
 from dfest_cli.models.model_file import ModelFile
+from dfest_cli.models.needed import runs_own_code
+from dfest_cli.models.onnx import Graph
 from dfest_cli.models.packaged import TEXT, Signature
-from dfest_cli.models.parts import Inputs, Learnt, library, listed_names, package, walk
+from dfest_cli.models.parts import Inputs, Learnt, is_plain, library, listed_names, package, walk
 
 _BOOSTERS = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}
 
@@ -75,6 +77,19 @@ class Model:
         """Those that its parts come from, or are built on."""
         kinds = {type(part) for part, _ in walk(self.load(), Inputs(None))}
         return {package(base) for kind in kinds for base in kind.__mro__}
+
+    @cached_property
+    def has_foreign_steps(self) -> bool:
+        """Whether rows pass through a step that may encode them in ways of its own."""
+        parts = (part for part, _ in walk(self.load(), Inputs(None)))
+        return isinstance(self.estimator, Graph) or any(map(runs_own_code, parts))
+
+    @cached_property
+    def lists_its_categories(self) -> bool:
+        """Whether `learnt` misses none, as all its parts are of libraries that dfest knows."""
+        parts = [part for part, _ in walk(self.load(), Inputs(None)) if hasattr(part, "predict")]
+        is_known = is_plain(self.load()) and all(map(is_plain, parts))
+        return is_known and not self.has_foreign_steps
 
     def learnt(self, table: pd.DataFrame) -> Iterator[Learnt]:
         """The categories of all its parts. `table` has its features, in its order."""

@@ -34,7 +34,8 @@ class LearntCategories:
 
     def known(self) -> Known:
         strict = [set(part.values) for part in self.parts if part.strict and part.direct]
-        return Known(self.direct, list(set.intersection(*strict)) if strict else None)
+        accepted = list(set.intersection(*strict)) if strict else None
+        return Known(self.direct, accepted, is_guess=not any(part.direct for part in self.parts))
 
     def dtype(self, column: "pd.Series[Any]") -> pd.CategoricalDtype | None:
         """For a booster that was fitted on the `category` dtype, which a CSV cannot hold."""

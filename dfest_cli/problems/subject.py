@@ -1,6 +1,6 @@
 """A model, rows, data and settings that have been checked against each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,12 +13,15 @@ from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source, flat
 from dfest_cli.core import Oracle, Problem
 from dfest_cli.core.arrays import Floats
+from dfest_cli.features.categories import Known
 from dfest_cli.features.feature import Feature
 from dfest_cli.features.numbers import Number
 from dfest_cli.features.reading import read_features
 from dfest_cli.features.rules import Condition
 from dfest_cli.features.schema import Schema, with_room
+from dfest_cli.models.caller import Caller
 from dfest_cli.models.model import Model
+from dfest_cli.problems.codes import codes_among
 from dfest_cli.problems.dropped import dropped_columns
 from dfest_cli.problems.forms import caller_of
 from dfest_cli.problems.learnt import learnt_categories
@@ -104,7 +107,9 @@ def prepare(
 
     known_categories = {at: column.known() for at, column in learnt.items()}
     dropped = dropped_columns(caller, rows, data)
-    features = read_features(rows, data, known_categories, settings, source, dropped)
+    known_categories = _categories_of(terms or {}, rows) | known_categories
+    find_codes = None if data is None else partial(_codes, caller, data, settings, terms or {})
+    features = read_features(rows, data, known_categories, settings, source, dropped, find_codes)
     if terms:
         features = [_on_terms(feature, terms) for feature in features]
     refuse = partial(source.error, ("require",))
@@ -114,6 +119,24 @@ def prepare(
 
     caller.conceal = Concealer(schema)
     return Subject(UserModel(caller, schema), schema, _background(schema, data, settings), settings)
+
+
+def _categories_of(terms: Mapping[str, Any], rows: pd.DataFrame) -> dict[int, Known]:
+    """The columns that a baseline's model took as categories."""
+    names = map(flat, rows.columns)
+    return {at: Known() for at, name in enumerate(names) if "values" in terms.get(name, ())}
+
+
+def _codes(
+    caller: Caller,
+    data: pd.DataFrame,
+    settings: ExplainSettings,
+    terms: Mapping[str, Any],
+    numbers: Sequence[Number],
+) -> set[int]:
+    """A column that was a number to the baseline stays one."""
+    unsettled = [number for number in numbers if not terms.get(flat(number.name))]
+    return codes_among(caller, data, settings, unsettled)
 
 
 def _on_terms(feature: Feature, terms: Mapping[str, Any]) -> Feature:
