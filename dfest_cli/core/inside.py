@@ -1,8 +1,9 @@
 """A model's insides, as far as the exact solver reads them. No other explainer sees these."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.errors import UserError
 
 LEAF = -1
+Scale = Literal["votes", "log-odds", "value", "other"]
+_CODES_A_NODE = 2.0**24  # No code of a category is larger, since float32 must hold it.
 _WHAT_IS_READ = (
-    "It reads linear models and tree ensembles behind scalers, imputers and encoders. "
+    "It reads linear models and tree ensembles behind scalers, imputers, encoders and bins. "
     "Without --exact, any model works."
 )
 
@@ -85,8 +88,11 @@ class Trees:
     def goes_left(self, nodes: Indices, values: Floats) -> Mask:
         """For n nodes and (n, m) values of their columns."""
         goes_left: Mask = values <= self.threshold[nodes, None]
-        for place in np.flatnonzero(np.isnan(self.threshold[nodes])).tolist():
-            goes_left[place] = np.isin(values[place], self.sets[int(nodes[place])])
+        if (by_set := np.isnan(self.threshold[nodes])).any():
+            codes = values[by_set]
+            is_code = (codes >= 0) & (codes < _CODES_A_NODE) & (codes == np.floor(codes))
+            keys = nodes[by_set, None] * _CODES_A_NODE + codes
+            goes_left[by_set] = is_code & np.isin(keys, self._members)
         is_gap = np.isnan(values) | (self.zero_is_gap[nodes, None] & (values == 0))
         return np.where(is_gap, self.gap_goes_left[nodes, None], goes_left)
 
@@ -102,21 +108,85 @@ class Trees:
             nodes[walking] = np.where(goes_left, self.left[splits], self.right[splits])
         return np.asarray(self.values[nodes].reshape(n_rows, n_trees, -1).sum(axis=1))
 
+    def limits(self, column: int) -> Floats:
+        """In rising order, the values of a column just past which some node decides otherwise.
+
+        Zero always stands alone between two, as some libraries take it for a gap.
+        """
+        nodes = self.splits_on(np.array([column]))
+        codes = np.array([code for node in nodes.tolist() for code in self.sets.get(node, ())])
+        around_zero = [np.nextafter(0, -1), 0]
+        limits = np.concatenate([self.threshold[nodes], codes - 0.5, codes + 0.5, around_zero])
+        return np.unique(limits[np.isfinite(limits)])
+
+    def splits_on(self, columns: Indices) -> Indices:
+        none = np.empty(0, dtype=np.intp)
+        return np.concatenate([none, *(self._splits.get(each, none) for each in columns.tolist())])
+
+    @cached_property
+    def largest_sum(self) -> Floats:
+        """For each output, a size that no sum of leaves passes."""
+        sizes = np.abs(self.values) * (self.left < 0)[:, None]
+        return np.asarray(np.maximum.reduceat(sizes, self.roots).sum(axis=0))
+
+    @cached_property
+    def _splits(self) -> dict[int, Indices]:
+        splits = np.flatnonzero(self.left >= 0)
+        splits = splits[np.argsort(self.column[splits], kind="stable")]
+        columns, starts = np.unique(self.column[splits], return_index=True)
+        return dict(zip(columns.tolist(), np.split(splits, starts)[1:], strict=True))
+
+    @cached_property
+    def _members(self) -> Floats:
+        """A number for each pair of a node and a code in its set."""
+        pairs = [(node, code) for node, codes in self.sets.items() for code in codes]
+        return np.array([node * _CODES_A_NODE + code for node, code in pairs])
+
+
+class Doubt(NamedTuple):
+    """Steps that may not keep a number on a straight line. Only sending them values can tell.
+
+    Attributes:
+        name: what a refusal calls them.
+        are_listed: whether their classes are known to work on each column alone.
+        hints: numbers that they hold, such as a marker for gaps or the edges of bins.
+    """
+
+    name: str
+    are_listed: bool
+    hints: Floats
+
 
 @dataclass(frozen=True)
 class Inside:
     """A model as its last part, the `scorer`, and the matrix that the steps before it make.
 
     Attributes:
-        read: gives, for points, that matrix and the model's own scores. Each column of the matrix
-            depends on one feature, and on a number in a straight line. The scores have a column
-            for each class, or one for a regressor, and are the scorer's plus a constant.
+        matrix: gives that matrix for points. Each of its columns depends on one feature, and on a
+            number in a straight line but for the `jumps`.
+        scores: gives the model's own for points. They have a column for each class, or one for a
+            regressor, and are the scorer's plus a constant.
         scale: what those scores are.
+        precision: the float in which the scorer adds them up.
+        jumps: by column of a point, (n, 2) neighbouring values between which the matrix jumps.
+        doubt: why the jumps have yet to be found.
     """
 
     scorer: Weights | Trees
-    read: Callable[[Any], tuple[Floats, Floats]]
-    scale: Literal["votes", "log-odds", "value", "other"]
+    matrix: Callable[[Any], Any]
+    scores: Callable[[Any], Any]
+    scale: Scale
+    precision: Any = np.float64
+    jumps: Mapping[int, Floats] = field(default_factory=dict)
+    doubt: Doubt | None = None
+
+    def behind(self, convert: Callable[[Any], Any]) -> Self:
+        """The same model, for input that has to be converted first."""
+        return replace(
+            self,
+            matrix=lambda rows: self.matrix(convert(rows)),
+            scores=lambda rows: self.scores(convert(rows)),
+        )
 
 
 def last_below_in_float32(limits: Any, inclusive: bool) -> Floats:

@@ -24,8 +24,7 @@ class Grid:
         self._step = np.array([axis.step for axis in stepped])
         self._anchor = np.array([axis.anchor for axis in stepped])
         self._own_steps = (origin[self.at] - self._anchor) / self._step
-        decimals = [max(_decimals(axis.step), _decimals(axis.anchor)) for axis in stepped]
-        self._power_of_ten = np.array([10.0**count for count in decimals])
+        self._power_of_ten = np.array([power_of_ten(axis) for axis in stepped])
 
         self.spacing = self._step / np.array([axis.scale for axis in stepped])
         is_on_a_line = np.abs(self._own_steps - np.rint(self._own_steps)) < SLACK
@@ -39,12 +38,8 @@ class Grid:
         return np.where(reached * sign > 0, reached, 0)
 
     def values(self, moves: Floats) -> Floats:
-        """With no more decimals than the step has, so that 0.1 + 0.2 is 0.3."""
         steps = np.rint(self._own_steps + moves / self.spacing)
-        values = self._anchor + steps * self._step
-        tidy = np.rint(values * self._power_of_ten) / self._power_of_ten
-        is_exact = np.abs(values) * self._power_of_ten < EXACT_INTEGERS
-        return np.asarray(np.where(is_exact, tidy, values))
+        return tidied(self._anchor + steps * self._step, self._power_of_ten)
 
 
 class Levels:
@@ -88,6 +83,17 @@ class Levels:
         for_rises = self._keys.searchsorted(keys + slack, side="right") - 1
         for_falls = self._keys.searchsorted(keys - slack)
         return np.asarray(np.where(moves > 0, for_rises, for_falls))
+
+
+def power_of_ten(axis: Axis) -> float:
+    """The least that makes each value on the axis's grid whole."""
+    return 10.0 ** max(_decimals(axis.step), _decimals(axis.anchor))
+
+
+def tidied(values: Floats, power: Floats | float) -> Floats:
+    """With no more decimals than the step has, so that 0.1 + 0.2 is 0.3."""
+    is_exact = np.abs(values) * power < EXACT_INTEGERS
+    return np.asarray(np.where(is_exact, np.rint(values * power) / power, values))
 
 
 def _decimals(value: float) -> int:

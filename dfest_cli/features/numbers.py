@@ -50,12 +50,10 @@ class Number(Feature):
             return self.held or ("missing" if np.isnan(value) else "infinite")
         if value in self.special:
             return "special code"
-        # Where the rules ask for values beyond all the data, they win.
-        lowest = self.lowest if self.lowest > -np.inf else min(self.seen[0], value, self.highest)
-        highest = self.highest if self.highest < np.inf else max(self.seen[1], value, lowest)
+        lowest, highest = self._bounds(value, value)
         lowest = max(lowest, value) if self.direction == "up" else lowest
         highest = min(highest, value) if self.direction == "down" else highest
-        step = self.step or (1.0 if self.whole else 0 if self.places is None else 10**-self.places)
+        step = self.step or self._finest_step
         anchor = value if self.step else 0.0
         levels = None
         if self.levels is not None:
@@ -67,6 +65,23 @@ class Number(Feature):
         if lowest > highest or lowest == highest == value:
             return "no room to move"
         return Axis(at, self.scale, lowest, highest, step, anchor, levels, self.narrow)
+
+    def widest_axis(self, at: int, least: float, most: float) -> Axis:
+        """It has every value that any row with a value from `least` to `most` may move to."""
+        lowest, highest = self._bounds(least, most)
+        return Axis(at, self.scale, lowest, highest, self._finest_step, narrow=self.narrow)
+
+    def _bounds(self, least: float, most: float) -> tuple[float, float]:
+        # Where the rules ask for values beyond all the data, they win.
+        lowest = self.lowest if self.lowest > -np.inf else min(self.seen[0], least, self.highest)
+        highest = self.highest if self.highest < np.inf else max(self.seen[1], most, lowest)
+        return lowest, highest
+
+    @property
+    def _finest_step(self) -> float:
+        if self.whole:
+            return 1.0
+        return 0 if self.places is None else 10**-self.places
 
     def cells(self, values: Floats, dtypes: list[Any]) -> list[Any]:
         dtype = numpy_dtype(dtypes[0])
@@ -254,7 +269,11 @@ def _range_of(dtype: np.dtype[Any], base: int) -> tuple[float, float]:
     if dtype.kind not in "iu":
         return -np.inf, np.inf
     ends = np.iinfo(dtype)
-    return max(ends.min - base, -EXACT_INTEGERS), min(ends.max - base, EXACT_INTEGERS)
+    # A float would round the ends of 64 bits outward.
+    spare = 0 if ends.bits < 64 else 2**12
+    return float(ends.min - base + (spare if ends.min or base else 0)), float(
+        ends.max - base - spare
+    )
 
 
 def _held_by(narrow: Any, bound: float, inward: int) -> float:

@@ -74,7 +74,7 @@ class Trained(Real):
             goal,
             MAX_RADIUS,
             space.encode(training_rows),
-            partial(read_inside, model, point[None]),
+            partial(read_inside, model),
             ExplainSettings(exact_seconds=EXACT_SECONDS),
         )
         self.model = model

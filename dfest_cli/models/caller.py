@@ -3,9 +3,9 @@
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -84,20 +84,21 @@ class Caller:
             return "decision_function"
         return "predict_proba" if hasattr(estimator, "predict_proba") else None
 
-    def inside(self, sample: pd.DataFrame) -> Inside:
-        """For the exact solver. Its `read` takes frames like the sample."""
+    def inside(self) -> Inside:
+        """For the exact solver. Its `matrix` and `scores` take frames."""
         from dfest_cli.models.inside import read_inside
 
-        form = self.plain_form
-        inside = read_inside(self.model.load(), form(sample.copy()))
+        inside = read_inside(self.model.load())
+        matrix, scores = (partial(self._read, each) for each in (inside.matrix, inside.scores))
+        return replace(inside, matrix=matrix, scores=scores)
 
-        def read(frame: pd.DataFrame) -> tuple[Floats, Floats]:
-            with warnings.catch_warnings(action="ignore"):
-                parts = [inside.read(form(part)) for part in self._batches(frame)]
-            matrices, scores = zip(*parts, strict=True)
-            return np.concatenate(matrices), np.concatenate(scores)
-
-        return replace(inside, read=read)
+    def _read(self, function: Callable[[Any], Floats], frame: pd.DataFrame) -> Floats:
+        try:
+            with warnings.catch_warnings(action="ignore"), self._printing():
+                parts = [function(self.plain_form(part)) for part in self._batches(frame)]
+        except Exception as error:
+            raise ModelFailed(describe(error, conceal=self.conceal)) from None
+        return np.concatenate(parts)
 
     def _batches(self, frame: pd.DataFrame) -> list[pd.DataFrame]:
         size = self.batch_size
@@ -133,9 +134,13 @@ class Caller:
     def _call(self, method: str, rows: Any) -> Any:
         model = self.model.estimator
         function = getattr(model, method, None) or getattr(model, "predict", model)
-        # A file's model serves the command line, whose piped output must stay clean.
-        prints_to = sys.stderr if isinstance(self.model.given, ModelFile) else sys.stdout
-        with warnings.catch_warnings(), redirect_stdout(prints_to):
+        with warnings.catch_warnings(), self._printing():
             # LightGBM's made-up names set this off on every call.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             return function(rows)
+
+    def _printing(self) -> AbstractContextManager[Any]:
+        """A file's model serves the command line, whose piped output must stay clean."""
+        return redirect_stdout(
+            sys.stderr if isinstance(self.model.given, ModelFile) else sys.stdout
+        )

@@ -1,41 +1,65 @@
 """LightGBM's trees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.sparse import issparse
 
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.inside import Inside, Trees, Unreadable, in_output
-from dfest_cli.models.native import as_codes
+from dfest_cli.core.inside import Inside, Scale, Trees, Unreadable, in_output
+from dfest_cli.models.lightgbm import objective_of
+from dfest_cli.models.native import as_codes, category_columns
 
-_SCALES = {"binary sigmoid:1": "log-odds", "binary": "other", "multiclass": "log-odds"}
-_SCALES |= {"multiclassova": "other", "regression sqrt": ""}
-_SCALES |= dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile"), "value")
+_FOR_CLASSES: dict[str, Scale] = {"binary": "log-odds", "multiclass": "log-odds"}
+_FOR_CLASSES["multiclassova"] = "other"
+_FOR_VALUES: dict[str, Scale] = dict.fromkeys(
+    ("regression", "regression_l1", "huber", "fair", "quantile"), "value"
+)
+_SCALES = {
+    "LGBMClassifier": _FOR_CLASSES,
+    "LGBMRegressor": _FOR_VALUES,
+    "Booster": _FOR_CLASSES | _FOR_VALUES,
+}
+ZERO = float(np.float32(1e-35))  # It takes a value of this size or less for 0.
 
 
-def read(model: Any, sample: Any) -> Inside:
+def read(model: Any) -> Inside:
     booster = getattr(model, "booster_", model)
     stored = booster.dump_model()
-    objective, count = (
-        stored.get("objective", "your own objective"),
-        stored["num_tree_per_iteration"],
-    )
-    scale: Any = _SCALES.get(objective, _SCALES.get(objective.split()[0]))
-    if not scale or stored["average_output"]:
-        raise Unreadable(f"LightGBM with {objective}" + " as a forest" * stored["average_output"])
+    scale = _scale(model, stored)
+    count = stored["num_tree_per_iteration"]
     trees = [
         _tree(tree["tree_structure"], number % count, count)
         for number, tree in enumerate(stored["tree_info"])
     ]
-    dtypes = getattr(sample, "dtypes", ())
-    typed = [at for at, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
-    categories = dict(zip(typed, booster.pandas_categorical or (), strict=False))
 
-    def own(rows: Any) -> tuple[Any, Floats]:
-        return as_codes(rows, categories), booster.predict(rows, raw_score=True)
+    def matrix(rows: Any) -> Floats:
+        categories = dict(
+            zip(category_columns(rows), booster.pandas_categorical or (), strict=False)
+        )
+        cells = as_codes(rows, categories)
+        cells = cells.toarray() if issparse(cells) else np.asarray(cells)
+        if cells.dtype != np.float64:  # As it does itself, for an array of any other dtype.
+            cells = cells.astype(np.float32)
+        return np.where(np.abs(cells) <= ZERO, 0, cells)
 
-    return Inside(Trees.joined(trees), own, scale)
+    return Inside(Trees.joined(trees), matrix, partial(model.predict, raw_score=True), scale)
+
+
+def _scale(model: Any, stored: dict[str, Any]) -> Scale:
+    name, objective = type(model).__name__, objective_of(stored)
+    settings = stored.get("objective", "").split()[1:]
+    if objective not in _SCALES.get(name, ()):
+        raise Unreadable(f"LightGBM's {name} with the objective {objective}")
+    if "sqrt" in settings:
+        raise Unreadable("LightGBM with reg_sqrt")
+    if stored["average_output"]:
+        raise Unreadable("LightGBM as a forest")
+    if name != "Booster" and model.get_params().get("pred_early_stop"):
+        raise Unreadable("LightGBM with pred_early_stop")
+    is_stretched = objective == "binary" and "sigmoid:1" not in settings
+    return "other" if is_stretched else _SCALES[name][objective]
 
 
 def _tree(root: dict[str, Any], output: int, n_outputs: int) -> Trees:

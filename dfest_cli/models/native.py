@@ -40,6 +40,11 @@ class NativeClassifier(NativeRegressor):
         )
 
 
+def category_columns(rows: Any) -> list[int]:
+    dtypes = rows.dtypes if isinstance(rows, pd.DataFrame) else ()
+    return [at for at, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+
+
 def as_codes(rows: Any, categories: Mapping[int, Sequence[Any]]) -> Any:
     """The rows as a booster's trees see them: a category is its place among those learnt."""
     if not isinstance(rows, pd.DataFrame):

@@ -79,13 +79,13 @@ def learnt(part: Any, inputs: Inputs, table: pd.DataFrame) -> Iterator[Learnt]:
     kinds = getattr(part, "feature_types", None) if hasattr(part, "save_config") else None
     if "c" not in (kinds or ()):
         return
-    arrays = _stored_arrays(part)
+    arrays = stored_arrays(part)
     names = part.feature_names or inputs.names or ()
     for at, (name, kind) in enumerate(zip(names, kinds or (), strict=False)):
         if kind == "c":
             place = position_of(str(name).rpartition("__")[2], table.columns)
             cells = [] if place is None else table.iloc[:, place].dropna().unique().tolist()
-            values = _categories(arrays[at], sorted(map(str, cells))) if at in arrays else []
+            values = categories_in(arrays[at], sorted(map(str, cells))) if at in arrays else []
             is_typed = bool(values) or _was_numbered_by_pandas(part, at, cells)
             yield Learnt(name, tuple(values), bool(values), is_typed and bool(part.feature_names))
 
@@ -94,7 +94,7 @@ def _learner(booster: Any) -> Any:
     return json.loads(booster.save_config())["learner"]
 
 
-def _stored_arrays(booster: Any) -> dict[int, Any]:
+def stored_arrays(booster: Any) -> dict[int, Any]:
     """The categories of each column that was fitted as pandas' `category`, from XGBoost 3.1 on."""
     if not hasattr(booster, "get_categories"):
         return {}
@@ -125,7 +125,7 @@ def sets_of(tree: dict[str, Any]) -> dict[int, list[int]]:
     return dict(zip(tree["categories_nodes"], sets, strict=True))
 
 
-def _categories(array: Any, cells: list[str]) -> list[Any]:
+def categories_in(array: Any, cells: list[str]) -> list[Any]:
     """XGBoost 3.2 counts letters where it means bytes, which cuts up text that is not ASCII."""
     ends, content = array.buffers()[-2], array.buffers()[-1]
     if "string" not in str(array.type) or content.to_pybytes().isascii():

@@ -1,7 +1,6 @@
 """The classifier that a benchmark fits on a table, where the user brings none."""
 
 import warnings
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -46,9 +45,7 @@ class FittedModel(PointModel):
         return Predictor(self._probabilities, self._probabilities)
 
     def read_inside(self) -> Inside:
-        design = self._design
-        of_matrices = read_inside(self._fitted, design.matrix(design.training_points[:1]))
-        return replace(of_matrices, read=lambda points: of_matrices.read(design.matrix(points)))
+        return read_inside(self._fitted).behind(self._design.matrix)
 
     def load(self) -> object:
         return self._fitted

@@ -1,13 +1,14 @@
 """A model of a table, as the stages need it: one that takes points."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dfest_cli.core import Goal, Predictor
 from dfest_cli.core.arrays import Floats, Output
 from dfest_cli.core.inside import Inside
 from dfest_cli.features.schema import Schema
 from dfest_cli.models.caller import Caller
+from dfest_cli.problems.jumps import with_jumps
 
 
 class PointModel(ABC):
@@ -35,6 +36,7 @@ class UserModel(PointModel):
 
     caller: Caller
     schema: Schema
+    background: Floats
     _inside: Inside | None = None
 
     @property
@@ -48,16 +50,16 @@ class UserModel(PointModel):
 
     def read_inside(self) -> Inside:
         if self._inside is None:
-            self._inside = self.caller.inside(self.schema.rows[:1])
-        of_frames = self._inside
-        return replace(of_frames, read=lambda points: of_frames.read(self.schema.frame(points)))
+            of_points = self.caller.inside().behind(self.schema.frame)
+            self._inside = with_jumps(of_points, self.schema, self.background)
+        return self._inside
 
     def load(self) -> object:
         return self.caller.model.load()
 
     def __getstate__(self) -> dict[str, object]:
         # A worker reads the model's insides for itself, as they may be large.
-        return {"caller": self.caller, "schema": self.schema}
+        return {"caller": self.caller, "schema": self.schema, "background": self.background}
 
     def _decide(self, points: Floats) -> Output:
         return self.caller.output(self.schema.frame(points))

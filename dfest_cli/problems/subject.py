@@ -118,7 +118,8 @@ def prepare(
     _refuse_if_too_wide(schema, source)
 
     caller.conceal = Concealer(schema)
-    return Subject(UserModel(caller, schema), schema, _background(schema, data, settings), settings)
+    background = _background(schema, data, settings)
+    return Subject(UserModel(caller, schema, background), schema, background, settings)
 
 
 def _categories_of(terms: Mapping[str, Any], rows: pd.DataFrame) -> dict[int, Known]:

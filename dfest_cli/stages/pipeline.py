@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dfest_cli.stages.case import Case
 from dfest_cli.stages.harden import harden
 from dfest_cli.stages.label import label
-from dfest_cli.stages.prove import prove
+from dfest_cli.stages.prove import prove, refute
 from dfest_cli.stages.recall import recall
 from dfest_cli.stages.search import search
 from dfest_cli.stages.synergy import synergy
@@ -25,7 +25,7 @@ def second_try(cases: Sequence[Case]) -> None:
     run_stages([case for case in cases if case.retries_from_labels], FINDING)
 
 
-STAGES: tuple[Stage, ...] = (label, *FINDING, second_try, witness, synergy)
+STAGES: tuple[Stage, ...] = (label, *FINDING, second_try, refute, witness, synergy)
 
 
 def run_stages(cases: Sequence[Case], stages: Sequence[Stage] = STAGES) -> None:

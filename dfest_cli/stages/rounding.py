@@ -3,21 +3,35 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.goal import TINY
 from dfest_cli.core.stepped import EXACT_DECIMALS
 
 HAIR = 1e-8  # A value on a round bound may come back from its offset this much past it.
 
 
-def rounded(space: Space, offsets: Floats, precision: Floats) -> Floats:
+def exact_points(space: Space, offsets: Floats, solved: Floats | None) -> tuple[Floats, Mask]:
+    """The points of offsets, and which of them are among the `solved` and so known to the digit."""
+    points = space.decode(offsets)
+    is_solved = np.zeros(len(offsets), dtype=bool)
+    for point in () if solved is None else solved:
+        is_it = np.asarray((offsets == space.encode(point)).all(axis=1))
+        points[is_it] = point
+        is_solved |= is_it
+    return points, is_solved
+
+
+def rounded(
+    space: Space, offsets: Floats, precision: Floats, solved: Floats | None = None
+) -> Floats:
     """The points of (n, d) offsets, with few digits.
 
     Each number is rounded away from the row, so that the flip is likely to hold, and by at most
     that flip's `precision` as an offset. A point that would then break a rule stays as it is.
     """
+    exact, is_solved = exact_points(space, offsets, solved)
+    hair = np.where(is_solved, 0, HAIR)[:, None]
     n_axes = len(space.axes)
-    exact = space.decode(offsets)
     values = exact[:, space.free[:n_axes]]
     signs = np.sign(offsets[:, :n_axes])
 
@@ -29,7 +43,7 @@ def rounded(space: Space, offsets: Floats, precision: Floats) -> Floats:
     # One of the two powers is 1 and both are exact, so the result is the float nearest the decimal.
     times = 10.0 ** np.maximum(decimals, 0)
     over = 10.0 ** np.maximum(-decimals, 0)
-    units = signs * np.ceil(signs * values * times / over - HAIR)
+    units = signs * np.ceil(signs * values * times / over - hair)
     round_values = units * over / times + 0.0  # Adding 0 turns -0 into 0.
 
     has_own_steps = space.discrete[:n_axes] & ~is_whole

@@ -18,7 +18,7 @@ from dfest_cli.core.flips import UNRANKED, FlipPool
 from dfest_cli.errors import shortlist
 from dfest_cli.stages.case import Case, side_by_side
 from dfest_cli.stages.confirming import Candidate, confirm
-from dfest_cli.stages.rounding import rounded
+from dfest_cli.stages.rounding import exact_points, rounded
 from dfest_cli.stages.witness import SHORT_OF_FLIP
 
 # Rounding may move a flip by these shares of its distance: the first, or if that loses the flip,
@@ -57,7 +57,10 @@ def _verify_claims(case: Case) -> Dialogue[None]:
     space, pool = case.space, case.explanation.pool
     as_claimed = space.decode(pool.offsets)
     a_bit_farther = space.decode(space.project(pool.offsets * (1 + LAST_BIT)))
-    candidates = [Candidate(list(pair)) for pair in zip(as_claimed, a_bit_farther, strict=True)]
+    # An offset may miss 0 by a last digit, and some models treat 0 apart.
+    with_zeros = np.where(np.abs(as_claimed) < np.spacing(4 * np.abs(space.row)), 0, as_claimed)
+    versions = zip(as_claimed, a_bit_farther, with_zeros, strict=True)
+    candidates = [Candidate(list(points)) for points in versions]
     yield from confirm(case.oracle, candidates)
 
     if n_false := sum(not candidate.holds for candidate in candidates):
@@ -71,7 +74,7 @@ def _verify_claims(case: Case) -> Dialogue[None]:
 
 
 def _verify_findings(case: Case) -> Dialogue[None]:
-    if case.facts.lower_bound == np.inf:
+    if case.facts.lower_bound == np.inf and not len(case.explanation.pool):
         case.end(statuses.NONE_EXISTS, "no point within the constraints flips it")
         return
     if not len(case.explanation.pool):
@@ -95,7 +98,7 @@ def _verify_findings(case: Case) -> Dialogue[None]:
 def _confirmed(case: Case) -> Dialogue[FlipPool]:
     """The nearest flip, the simplest ones and the interactions, as far as they hold."""
     found, is_durable = case.explanation.pool, bool(case.settings.durable)
-    is_proved = case.explanation.lower_bound > 0
+    is_proved = case.facts.proved or case.explanation.lower_bound > 0
     # Coarse rounding could spoil a durable flip, and undoing a change would leave one that is not.
     nearest = _candidates(case, found.nearest(), is_fine=is_durable or is_proved, minimal=False)
     simplest = _candidates(
@@ -107,7 +110,12 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
     left = case.oracle.budget.left
     for_synergy = min(int(case.space.changes(found.offsets[0])) + 2, left // 3)
     oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
-    yield from confirm(oracle, [*nearest, *simplest, *interactions])
+    if case.solved is None:
+        yield from confirm(oracle, [*nearest, *simplest, *interactions])
+    else:
+        # A proof must not be lost for lack of queries, so these come on top, as the solver's do.
+        yield from confirm(case.oracle.lend("verify the proof", outside_budget=True), nearest)
+        yield from confirm(oracle, [*simplest, *interactions])
 
     # The simplest come first, so that one of them is the nearest too where distances tie.
     pool = _pool_of(case, simplest, may_be_simplest=True)
@@ -121,8 +129,9 @@ def _candidates(case: Case, flips: FlipPool, is_fine: bool, minimal: bool) -> li
     typical_moves = flips.distances / np.sqrt(space.changes(flips.offsets))
     if is_fine:
         typical_moves *= FINER
-    versions = [rounded(space, flips.offsets, typical_moves * share) for share in ROUNDING]
-    versions.append(space.decode(flips.offsets))
+    offsets, solved = flips.offsets, case.solved
+    versions = [rounded(space, offsets, typical_moves * share, solved) for share in ROUNDING]
+    versions.append(exact_points(space, offsets, solved)[0])
     return [Candidate(list(points), minimal) for points in zip(*versions, strict=True)]
 
 

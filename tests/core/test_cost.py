@@ -25,7 +25,7 @@ def oracle_under(**cost):
     tree = DecisionTreeClassifier().fit(grid, (grid[:, :2] > 0.3).all(axis=1) | (grid[:, 2] > 0.5))
     space = Space(np.zeros(3), [Axis(column, 1.0) for column in range(3)], **cost)
     goal = Goal(own=np.array([False]), classes=tree.classes_)
-    return Oracle(Predictor(tree.predict), space, goal), read_inside(tree, grid)
+    return Oracle(Predictor(tree.predict), space, goal), read_inside(tree), tree.predict
 
 
 @pytest.mark.parametrize(
@@ -33,10 +33,10 @@ def oracle_under(**cost):
     [({}, [0.3, 0.3, 0], 0.3 * 2**0.5), ({"cost": Absolute()}, [0, 0, 0.5], 0.5)],
 )
 def test_the_solver_proves_the_nearest_flip_in_the_spaces_own_cost(cost, nearest, distance):
-    oracle, inside = oracle_under(**cost)
-    best = solve(inside, oracle.space, oracle.goal, oracle.flips, np.empty((0, 3)), seconds=60)
-    assert best.offsets[0] == pytest.approx(nearest, abs=1e-5)
-    assert (best.distance, best.lower_bound) == pytest.approx((distance, distance), rel=1e-4)
+    oracle, inside, decide = oracle_under(**cost)
+    proof = solve(inside, oracle.space, oracle.goal, decide, np.empty((0, 3)), seconds=60)
+    assert proof.points[0] == pytest.approx(nearest, abs=1e-5)
+    assert (proof.is_proved, proof.lower_bound) == (True, pytest.approx(distance, rel=1e-4))
 
 
 @pytest.mark.parametrize("task", ["nearest", "clusters"])

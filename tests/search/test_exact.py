@@ -150,7 +150,6 @@ def test_at_its_time_limit_it_gives_the_best_so_far(dfest, loan_files, loans):
         (make_pipeline(PolynomialFeatures(), LogisticRegression()), [], "PolynomialFeatures"),
         (CalibratedClassifierCV(LogisticRegression()), [], "CalibratedClassifierCV"),
         (MLPClassifier(2, solver="lbfgs", tol=1), [], "MLPClassifier"),
-        (LogisticRegression(), ["require: [n <= m]"], "`require`"),
     ],
 )
 def test_what_it_cannot_read_is_refused_by_name(dfest, write, model, more, name):

@@ -1,161 +1,211 @@
-"""From a goal to programmes, and from their answers to a flip that the model has confirmed."""
+"""From a goal to programmes, and from their answers to a flip that the model has confirmed.
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from time import monotonic
+Whatever is in doubt counts in a flip's favour, and so can only lower the bound: rounding, a rule
+that is left out, and steps too fine to count. The model then decides whether a point flips.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core import Explanation, Goal, Space
-from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core import Goal, Space
+from dfest_cli.core.arrays import Floats, Output
+from dfest_cli.core.calls import ModelFailed
 from dfest_cli.core.inside import Inside, Unreadable, Weights
-from dfest_cli.search.exact.plane import PlaneProgramme
-from dfest_cli.search.exact.trees import CROSSINGS, TreeProgramme
+from dfest_cli.search.exact.deadline import Deadline, GaveUp
+from dfest_cli.search.exact.demands import Way, agrees, ways_to
+from dfest_cli.search.exact.plane import PlaneReading
+from dfest_cli.search.exact.profiles import reach_of
+from dfest_cli.search.exact.reading import Formulation, Reading
+from dfest_cli.search.exact.trees import TreeReading
 
-PROVED = 1e-5  # a flip within this share of the bound is the nearest
-UNITS = 30  # in the distance to beat, which keeps HiGHS's absolute tolerances small beside it
-TIES_RULED_OUT = 3  # one by one, before a margin is demanded
-MARGINS = (0, 1e-9, 1e-7, 1e-5, 1e-3)  # of the largest gain, until the model agrees
+CLOSED = 1e-5  # The solver stops once a flip is within this share of the bound.
+PROVED = 1e-3  # Rounding may keep the two further apart. Within this share it is still a proof.
+UNDERFLOW = 1e-30  # No distance is known more finely than this.
+UNITS = 30  # in the radius, which keeps HiGHS's absolute tolerances small beside it
+RADIUS_SPARE = 1e-4  # The flip to beat must itself be safely within the radius.
+TOO_COARSE = 3  # A flip so many times nearer than the radius calls for finer units.
+RADII = (1.0, 1e3, 1e6, 1e9)  # These are tried in turn until a flip is known.
+MOST_REFINEMENTS = 100
+MOST_RULED_OUT = 50  # Points that the model does not confirm, before a margin is demanded.
+MARGINS = (1e-9, 1e-7, 1e-5, 1e-3)  # of the largest gain, until the model agrees
+KNOWN_FLIPS_ASKED = 8
+POINTS_FOR_THE_GOAL = 24
 
 
-class Demand(NamedTuple):
-    """`weights` times the scores is at least `least`. A `strict` one is lost in a tie."""
+class Proof(NamedTuple):
+    """
+    Attributes:
+        points: (1, columns), the nearest flip that is known; or (0, columns).
+        lower_bound: no flip is nearer than this. It is infinite if there is none at all.
+    """
 
-    weights: Floats
-    least: float
-    strict: bool = False
+    points: Floats
+    lower_bound: float
+    is_proved: bool
 
 
 def solve(
     inside: Inside,
     space: Space,
     goal: Goal,
-    flips: Callable[[Floats], Mask],
+    decide: Callable[[Floats], Output],
     known: Floats,
     seconds: float,
-) -> Explanation:
-    """The nearest flip and a lower bound, which is infinite if there is none.
+) -> Proof:
+    """`decide` asks the model about points, and `known` has flips' offsets, nearest first.
 
-    `flips` asks the model, and `known` holds flips found already. At the time limit the bound is
-    the best so far, and `stopped` says so.
+    At the time limit, or if the model fails on a point, the bound is the best so far.
     """
-    deadline = monotonic() + seconds
-    check(inside, space, known)
-    own = inside.read(space.row[None])[1][0]
-    best = known[np.argsort(space.distance(known))[:1]]
-    bounds = []
-    for demands in _ways(goal, inside, own):
-        best, bound = _nearest(inside, space, demands, own, flips, best, deadline)
-        bounds.append(bound)
-    distance = float(space.distance(best).min(initial=np.inf))
-    bound = min(distance, *bounds)
-    is_proved = bound >= distance * (1 - PROVED)
-    answer = Explanation.from_flips(best, space.cost)
-    # In float32, a flip may lie a little short of the steps taken past each threshold.
-    narrow = np.array([axis.narrow is not None for axis in space.axes], dtype=bool)
-    slack = 2 * CROSSINGS[-1] * space.distance((np.abs(space.origin) / space.scale + 1) * narrow)
-    bound = max(bound - float(slack), bound / 2)
-    return replace(
-        answer, lower_bound=bound * (1 - PROVED), stopped="done" if is_proved else "time"
-    )
+    solver = _Solver(inside, space, goal, decide, Deadline.after(seconds))
+    ways = ways_to(goal, inside, solver.own)
+    solver.try_points(space.decode(known[:KNOWN_FLIPS_ASKED]))
+    bound = min((solver.bound_of(way) for way in ways), default=np.inf)
+
+    distance = solver.distance
+    if bound > distance * (1 + CLOSED):
+        bound = 0.0  # A flip refutes it, so the solver's arithmetic is not to be trusted here.
+    bound = min(bound, distance)
+    is_proved = bound + UNDERFLOW >= distance * (1 - (CLOSED if solver.was_cut_short else PROVED))
+    return Proof(solver.best, max(0.0, bound * (1 - CLOSED) - UNDERFLOW), is_proved)
 
 
-def check(inside: Inside, space: Space, offsets: Floats) -> None:
-    """Refuses a model whose own scores differ from those read, here and at random points."""
-    if space.rules:
-        raise Unreadable(
-            "a rule in `require`, or a special code within a column's range",
-            "Remove the rule or fix that column, or leave out --exact.",
-        )
-    drawn = np.random.default_rng(0).normal(size=(64, len(space.free)))
-    drawn *= np.geomspace(0.02, 0.5, len(drawn))[:, None]
-    points = space.decode(space.project(np.concatenate([drawn[:1] * 0, drawn, offsets[:8]])))
-    matrix, scores = inside.read(points)
-    read = inside.scorer.scores(matrix)
-    if not np.allclose(read - read[0], scores - scores[0], 0, 1e-4 * np.abs(scores).max() + 1e-9):
-        raise Unreadable("this model: the scores that it reads differ from the model's own")
+class _Solver:
+    """It keeps the nearest flip that the model has confirmed, by whichever way."""
 
+    def __init__(
+        self,
+        inside: Inside,
+        space: Space,
+        goal: Goal,
+        decide: Callable[[Floats], Output],
+        deadline: Deadline,
+    ) -> None:
+        self._inside = inside
+        self._space = space
+        self._goal = goal
+        self._decide = decide
+        self._deadline = deadline
+        self.own = inside.scores(space.row[None])[0]
+        self.best = space.row[None][:0]
+        self.distance = np.inf
+        self.was_cut_short = False
+        self._checked: dict[float, tuple[Reading, Floats]] = {}
+        self._cleared = 0.0  # The way in hand has no flip within this radius,
+        self._bound = 0.0  # and this is its bound within the radius in hand.
 
-def _ways(goal: Goal, inside: Inside, own: Floats) -> Iterator[list[Demand]]:
-    """Any one of these reaches the goal, if all of its demands are met."""
-    unit = np.eye(len(own))
-    if isinstance(goal, RangeGoal):
-        ends = Demand(unit[0], goal.lowest), Demand(-unit[0], -goal.highest)
-        yield [demand for demand in ends if demand.least > -np.inf]
-        return
-    flipping = goal.reached(goal.classes_of(len(own)))
-    if goal.threshold is not None:
-        if len(own) != 2 or inside.scale not in ("votes", "log-odds"):
-            raise Unreadable("a threshold on this model's probabilities")
-        t = goal.threshold
-        level = 2 * t - 1 if inside.scale == "votes" else np.log(t / (1 - t))
-        way = 1 if flipping[goal.positive] else -1
-        yield [Demand(way * (unit[goal.positive] - unit[1 - goal.positive]), way * level, way < 0)]
-        return
-    for rival in sorted(np.flatnonzero(flipping).tolist(), key=lambda each: -own[each]):
-        # The first of equal classes wins.
-        yield [
-            Demand(unit[rival] - unit[at], 0, bool(rival > at)) for at in np.flatnonzero(~flipping)
-        ]
+    def try_points(self, points: Floats) -> bool:
+        """Whether any of them keeps the rules and flips."""
+        space = self._space
+        points = points[space.permits(points) & space.moved(points).any(axis=1)]
+        flips = points[self._goal.reached(self._decide(points))] if len(points) else points
+        distances = space.distance(space.encode(flips))
+        if distances.min(initial=np.inf) < self.distance:
+            self.best, self.distance = flips[[distances.argmin()]], float(distances.min())
+        return len(flips) > 0
 
+    def bound_of(self, way: Way) -> float:
+        """Infinite if this way has no flip at all, or none as near as the best."""
+        self._cleared = self._bound = 0.0
+        try:
+            self._widen_until_found(way)
+        except (GaveUp, ModelFailed):
+            self.was_cut_short = True
+        return max(self._cleared, self._bound)
 
-def _nearest(
-    inside: Inside,
-    space: Space,
-    demands: list[Demand],
-    own: Floats,
-    flips: Callable[[Floats], Mask],
-    best: Floats,
-    deadline: float,
-) -> tuple[Floats, float]:
-    """The better of `best` and this way's flip, and this way's bound, as far as that is lower."""
-    distance = float(space.distance(best).min(initial=np.inf))
-    radius, unit = distance * (1 + PROVED), (distance if len(best) else 1.0) / UNITS
-    scorer = inside.scorer
-    model = (
-        PlaneProgramme(inside, scorer, space, radius, unit)
-        if isinstance(scorer, Weights)
-        else TreeProgramme(inside, scorer, space, radius, unit)
-    )
-    needs = [float(demand.least - demand.weights @ (own + model.base)) for demand in demands]
-    if isinstance(model, PlaneProgramme):
-        model.aim(demands[int(np.argmax(needs))].weights, max(needs))
+    def _widen_until_found(self, way: Way) -> None:
+        radii = list(RADII)
+        while radii or len(self.best):
+            had_flip = len(self.best) > 0
+            radius = self.distance * (1 + RADIUS_SPARE) if had_flip else radii.pop(0)
+            self._solve_within(radius, way)
+            if self.distance < radius / TOO_COARSE:
+                continue
+            if had_flip or self._bound < np.inf:
+                return
+            extent = self._space.distance(np.maximum(self._space.upper, -self._space.lower))
+            if radius >= extent:
+                return
+            self._cleared, self._bound = radius, 0.0
+            if radius == RADII[0] and not len(self.best) and self._is_hopeless(way):
+                self._bound = np.inf
+                return
 
-    votes = inside.scale == "votes"
+    def _is_hopeless(self, way: Way) -> bool:
+        """Whether no point at any distance meets the demands. Costs are left out of this."""
+        if isinstance(self._inside.scorer, Weights):
+            reach = reach_of(self._inside, self._space, np.inf, self._deadline)
+            plane = PlaneReading(self._inside, self._inside.scorer, reach, self.own, self._deadline)
+            return any(map(plane.falls_short, way))
+        self._solve_within(np.inf, way)
+        return self._bound == np.inf
 
-    def demand_more_than(margin: float) -> None:
-        for demand, need in zip(demands, needs, strict=True):
-            gains = model.gains @ demand.weights
-            size = np.abs(gains).max(initial=0) or 1.0
-            # Where every leaf casts a whole vote, a tie is exact, and a win is a whole vote away.
-            whole = (
-                demand.strict and votes and not np.any((np.append(gains, need) / size).round(9) % 1)
-            )
-            model.programme.require(model.variables, gains / size, need / size + margin + whole / 2)
+    def _solve_within(self, radius: float, way: Way) -> None:
+        self._bound = 0.0
+        reading, noise = self._checked_reading(radius)
+        formulation = reading.formulation(radius / UNITS)
+        gains = [demand.least - demand.weights @ self.own for demand in way]
+        for demand, gain in zip(way, gains, strict=True):
+            formulation.demand(demand, gain - demand.slack(noise))
+        if self._solve(formulation, radius, raises_bound=True):
+            return
+        # The bound stands. All that is left is to find a flip near it.
+        for margin in MARGINS:
+            for demand, gain in zip(way, gains, strict=True):
+                largest = np.abs(formulation.gains @ demand.weights).max(initial=0)
+                formulation.demand(demand, gain + demand.slack(noise) + margin * largest)
+            if self._solve(formulation, radius, raises_bound=False):
+                return
 
-    bound, margins, ties = 0.0, iter(MARGINS), 0
-    demand_more_than(margin := next(margins))
-    while True:
-        point, proved, finished = model.programme.solve(deadline - monotonic())
-        if margin <= PROVED:
-            bound = max(bound, float(space.cost.distance_of_sum(np.array(proved))) * unit)
-        if point is None:
-            return best, bound
-        offset = model.offset(point)
-        # A point on a plane may round to either side of it.
-        versions = space.project(offset * (1 + np.array([[0], [1e-9], [1e-7], [3e-6]])))
-        versions = versions[flips(versions)][:1]
-        if space.distance(versions).min(initial=np.inf) < distance:
-            best, distance = versions, float(space.distance(versions[0]))
-        if not finished or bound >= distance * (1 - PROVED) or monotonic() > deadline:
-            return best, bound
-        if isinstance(model, PlaneProgramme) and space.distance(offset) > bound * (1 + PROVED / 4):
-            model.refine(point)
-        elif isinstance(model, TreeProgramme) and (ties := ties + 1) <= TIES_RULED_OUT:
-            model.rule_out(point)
-        elif margin := next(margins, 0):
-            demand_more_than(margin)
-        else:
-            return best, bound
+    def _solve(self, formulation: Formulation, radius: float, raises_bound: bool) -> bool:
+        """It is false if the model confirms none of the solutions, and a margin may help."""
+        n_refined = n_ruled_out = 0
+        while True:
+            solution, least_cost, finished = formulation.programme.solve(self._deadline)
+            if raises_bound and (least_cost == np.inf or radius < np.inf):
+                self._raise_bound(least_cost, radius)
+            self.was_cut_short |= not finished
+            if solution is None:
+                return True
+            points = formulation.points(solution)
+            is_confirmed = self.try_points(points)
+            is_closed = self._bound >= self.distance * (1 - CLOSED)
+            if not finished or is_closed or self.distance < radius / TOO_COARSE:
+                return True
+            if n_refined < MOST_REFINEMENTS and formulation.refine(solution):
+                n_refined += 1
+            elif is_confirmed or not self._space.permits(points[:1])[0]:
+                return True
+            elif raises_bound and n_ruled_out < MOST_RULED_OUT and formulation.rule_out(solution):
+                n_ruled_out += 1
+            else:
+                return False
+
+    def _raise_bound(self, least_cost: float, radius: float) -> None:
+        bound = float(self._space.cost.distance_of_sum(np.array(least_cost))) * radius / UNITS
+        # What lies past the radius was left out, so nothing is known but that no flip is within.
+        self._bound = max(self._bound, np.inf if bound > radius else bound)
+
+    def _checked_reading(self, radius: float) -> tuple[Reading, Floats]:
+        """With the noise in its scores. The ways share it for as long as the radius stays."""
+        if radius not in self._checked:
+            inside, deadline = self._inside, self._deadline
+            reach = reach_of(inside, self._space, radius, deadline)
+            reading: Reading
+            if isinstance(inside.scorer, Weights):
+                reading = PlaneReading(inside, inside.scorer, reach, self.own, deadline)
+            else:
+                reading = TreeReading(inside, inside.scorer, reach, self.own, deadline)
+            noise = reading.checked_noise()
+            if not self._checked:
+                self._check_goal(reading, noise)
+            self._checked = {radius: (reading, noise)}
+        return self._checked[radius]
+
+    def _check_goal(self, reading: Reading, noise: Floats) -> None:
+        points = np.vstack([self._space.row, self.best, reading.mixed_points(POINTS_FOR_THE_GOAL)])
+        points = points[self._space.permits(points)]
+        scores = self._inside.scores(points)
+        if not agrees(self._goal, self._inside, scores, noise, self._decide(points)):
+            raise Unreadable("this model: its predictions do not follow from the scores read")

@@ -4,81 +4,171 @@ A feature's cost is constant between thresholds, so the programme is linear. Thr
 beyond the radius are left out, which is most of the speed.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Indices, Mask
-from dfest_cli.core.inside import Inside, Trees
-from dfest_cli.search.exact import options
-from dfest_cli.search.exact.options import Options
+from dfest_cli.core.arrays import Floats, Indices, Mask, batches
+from dfest_cli.core.inside import Inside, Trees, Unreadable
+from dfest_cli.search.exact.choices import Choice, keep_rules
+from dfest_cli.search.exact.deadline import Deadline, GaveUp
+from dfest_cli.search.exact.demands import Demand
+from dfest_cli.search.exact.profiles import Profile, Reach
 from dfest_cli.search.exact.programme import Programme
+from dfest_cli.search.exact.reading import Formulation, Reading
 
-# How far past a threshold to step, as a share of the values: for float64, and for float32 steps.
-CROSSINGS = (1e-13, 1e-6)
-
-
-class _Choice(NamedTuple):
-    """One feature's options, in order along it and with staying put among them."""
-
-    options: Options
-    goes_left: Mask  # (its nodes, options)
-    nodes: Indices
+MOST_DECISIONS = 2**29  # Nodes times values, which must fit in memory.
+# Roundings add up as a random walk does. This is over seven of its standard deviations.
+ROUNDING_WALKS = 3
 
 
-class TreeProgramme:
+class _Options(NamedTuple):
+    """One feature's values that the trees tell apart, in order and with the row's among them."""
+
+    column: int
+    values: Floats
+    moves: Floats
+    nodes: Indices  # those that do not send them all one way
+    goes_left: Mask  # (nodes, values)
+
+
+class TreeReading(Reading):
     def __init__(
-        self, inside: Inside, trees: Trees, space: Space, radius: float, unit: float
+        self, inside: Inside, trees: Trees, reach: Reach, own: Floats, deadline: Deadline
     ) -> None:
-        self.programme, self._space = Programme(), space
-        own = inside.read(space.row[None])[0][0]
-        self._choices = _choices(inside, trees, space, own, radius)
+        super().__init__(inside, reach, own, deadline)
+        self.trees = trees
+        self.own_sum = trees.scores(reach.own[None])[0]
+
+    def formulation(self, unit: float) -> Formulation:
+        return _TreeFormulation(self, unit)
+
+    @cached_property
+    def options(self) -> list[_Options]:
+        found = []
+        n_decisions = 0
+        for profile in self.reach.profiles:
+            nodes = self._undecided_nodes(profile)
+            n_decisions += len(nodes) * len(profile.values)
+            if n_decisions > MOST_DECISIONS:
+                raise GaveUp
+            if len(nodes) or profile.column in self.reach.ruled_columns:
+                found.append(self._options_of(profile, nodes))
+        return found
+
+    def _undecided_nodes(self, profile: Profile) -> Indices:
+        """It passes over most of those whose thresholds are out of the feature's reach."""
+        trees = self.trees
+        nodes = trees.splits_on(profile.outputs)
+        cells = np.vstack([self.reach.own[profile.outputs], profile.cells])
+        output = profile.outputs.searchsorted(trees.column[nodes])
+        by_set = np.isnan(trees.threshold[nodes])
+        if profile.lattice and (np.nan_to_num(cells[:, np.unique(output[by_set])]) % 1).any():
+            raise Unreadable("a category that the trees take from a column of fractions")
+        lowest, highest = cells.min(axis=0)[output], cells.max(axis=0)[output]
+        is_beyond = (trees.threshold[nodes] < lowest) | (trees.threshold[nodes] >= highest)
+        return np.asarray(nodes[~is_beyond | trees.zero_is_gap[nodes]])
+
+    def _options_of(self, profile: Profile, nodes: Indices) -> _Options:
+        is_other = profile.moves != 0
+        values = np.append(self.reach.space.row[profile.column], profile.values[is_other])
+        moves = np.append(0.0, profile.moves[is_other])
+        cells = np.vstack([self.reach.own[profile.outputs], profile.cells[is_other]]).T
+        output = profile.outputs.searchsorted(self.trees.column[nodes])
+        goes_left = np.empty((len(nodes), len(values)), dtype=bool)
+        for part in batches(*goes_left.shape):
+            self.deadline.check()
+            goes_left[part] = self.trees.goes_left(nodes[part], cells[output[part]])
+
+        kept = np.argsort(np.abs(moves), kind="stable")
+        if profile.column not in self.reach.ruled_columns:
+            # Of the values that every node treats alike, only the nearest can be wanted.
+            patterns = np.packbits(goes_left, axis=0).T
+            kept = np.array([*{patterns[at].tobytes(): at for at in kept[::-1].tolist()}.values()])
+        kept = kept[np.lexsort((values[kept], moves[kept]))]
+        goes_left = goes_left[:, kept]
+        tells = goes_left.any(axis=1) & ~goes_left.all(axis=1)
+        return _Options(profile.column, values[kept], moves[kept], nodes[tells], goes_left[tells])
+
+    def _gains_at(self, points: Floats) -> Floats:
+        reach = self.reach
+        matrix = np.tile(reach.own, (len(points), 1))
+        for profile in reach.profiles:
+            values = points[:, profile.column]
+            moved = np.flatnonzero(values != reach.space.row[profile.column])
+            cells = profile.cells[profile.values.searchsorted(values[moved])]
+            matrix[np.ix_(moved, profile.outputs)] = cells
+        return np.asarray(self.trees.scores(matrix) - self.own_sum)
+
+    def _noise_and_limit(self, errors: Floats) -> tuple[Floats, Floats]:
+        largest = np.abs(self.own - self.own_sum) + self.trees.largest_sum
+        walk = ROUNDING_WALKS * np.sqrt(len(self.trees.roots) + 2)
+        noise = walk * np.finfo(self.inside.precision).eps * largest
+        return np.maximum(noise, 2 * errors), 2 * noise
+
+
+class _TreeFormulation(Formulation):
+    def __init__(self, reading: TreeReading, unit: float) -> None:
+        self.programme = programme = Programme()
+        self._reading = reading
+        reach, trees = reading.reach, reading.trees
+        self._most = np.inf
+        if reach.radius < np.inf:
+            self._most = float(reach.space.cost.terms(np.array(reach.radius / unit)))
+            programme.cap_cost(self._most)
+
+        self._choices: list[Choice] = []
+        self._costs: list[list[float]] = []
+        self._splits: dict[int, tuple[int, int, int]] = {}  # the feature, its line, and a bit set
+        for options in reading.options:
+            self._add_choice(options, reach.space.cost.terms(options.moves / unit))
+        columns = [options.column for options in reading.options]
+        keep_rules(programme, reach, dict(zip(columns, self._choices, strict=True)))
+
         splits = np.flatnonzero(trees.left >= 0)
         stays_left = np.zeros(len(trees.left), dtype=bool)
-        stays_left[splits] = trees.goes_left(splits, own[trees.column[splits], None])[:, 0]
+        stays_left[splits] = trees.goes_left(splits, reach.own[trees.column[splits], None])[:, 0]
         self._stays_left: list[bool] = stays_left.tolist()
-
-        # Variable j of a feature is 1 if its option comes after the j-th.
-        self._steps, self._costs = [], []
-        self._splits: dict[int, tuple[int, int, int]] = {}  # the feature, its line, and a bit set
-        first_options = 0.0
-        for number, choice in enumerate(self._choices):
-            costs = space.cost.terms(choice.options.moves / unit)
-            steps = self.programme.variables(len(costs) - 1, cost=np.diff(costs), whole=True)
-            for earlier in steps[:-1].tolist():
-                self.programme.require([earlier, earlier + 1], [1, -1], least=0)
-            first_options += costs[0]
-            self._steps.append(steps)
-            by_cost = np.argsort(costs, kind="stable")  # so that a set's lowest bit is its cheapest
-            self._costs.append(costs[by_cost].tolist())
-            bits = np.packbits(choice.goes_left[:, by_cost], axis=1, bitorder="little")
-            for line, node in enumerate(choice.nodes.tolist()):
-                self._splits[node] = number, line, int.from_bytes(bits[line].tobytes(), "little")
-        self._first_leaf = 1 + int(self.programme.variables(1, 1, 1, cost=first_options)[0])
-        self._most = float(space.cost.terms(np.array(radius / unit)))
-        if radius < np.inf:
-            self.programme.cap_cost(self._most)
-
-        self._leaves: list[int] = []
         self._children = trees.left.tolist(), trees.right.tolist()
+        self._first_leaf = programme.n_variables
+        self._leaves: list[int] = []
         for root in trees.roots.tolist():
             leaves = self._reach(root, {}, 0.0)
-            self.programme.require(leaves, np.ones(len(leaves)), 1, 1)
-        self.variables = self.programme.variables(len(self._leaves))
+            programme.require(leaves, np.ones(len(leaves)), 1, 1)
+        self.variables = programme.variables(len(self._leaves))
         self.gains = trees.values[self._leaves]
-        self.base = -trees.scores(own[None])[0]
+        self.fixed_gain = -reading.own_sum
 
-    def offset(self, point: Floats) -> Floats:
-        offset = np.zeros(len(self._space.free))
-        for choice, steps in zip(self._choices, self._steps, strict=True):
-            chosen = int(np.rint(point[steps]).sum())
-            offset[choice.options.coordinates[chosen]] = choice.options.moves[chosen]
-        return offset
+    def demand(self, demand: Demand, gain: float) -> None:
+        super().demand(demand, gain)
+        n_trees = len(self._reading.trees.roots)
+        if demand.strict and demand.least == 0 and self._reading.inside.scale == "votes":
+            # Whole votes tie exactly and often, and a win by them alone is a whole vote away.
+            votes = self.gains * n_trees
+            is_split = (np.abs(votes - np.rint(votes)) > 1e-12).any(axis=1)
+            self.programme.require_at_least(self.variables, votes @ demand.weights + is_split, 0.5)
 
-    def rule_out(self, point: Floats) -> None:
-        reached = self.variables[point[self.variables] > 0.5]
+    def points(self, solution: Floats) -> Floats:
+        point = self._reading.reach.space.row.copy()
+        for options, choice in zip(self._reading.options, self._choices, strict=True):
+            point[options.column] = options.values[choice.chosen(solution)]
+        return point[None]
+
+    def rule_out(self, solution: Floats) -> bool:
+        reached = self.variables[solution[self.variables] > 0.5]
         self.programme.require(reached, np.ones(len(reached)), most=len(reached) - 1)
+        return True
+
+    def _add_choice(self, options: _Options, costs: Floats) -> None:
+        self._reading.deadline.check()
+        feature = len(self._choices)
+        self._choices.append(Choice(self.programme, options.values, costs))
+        by_cost = np.argsort(costs, kind="stable")  # so that a set's lowest bit is its cheapest
+        self._costs.append(costs[by_cost].tolist())
+        bits = np.packbits(options.goes_left[:, by_cost], axis=1, bitorder="little")
+        for line, node in enumerate(options.nodes.tolist()):
+            self._splits[node] = feature, line, int.from_bytes(bits[line].tobytes(), "little")
 
     def _reach(self, node: int, open_to: dict[int, int], cost: float) -> range:
         """The variables of the leaves below that a point within the radius can reach."""
@@ -87,6 +177,7 @@ class TreeProgramme:
             node = lefts[node] if self._stays_left[node] else rights[node]
         start = self._first_leaf + len(self._leaves)
         if lefts[node] < 0:
+            self._reading.deadline.check()
             self._leaves.append(node)
             return range(start, start + 1)
         feature, line, going_left = self._splits[node]
@@ -99,67 +190,11 @@ class TreeProgramme:
             if kept and needed <= self._most:
                 leaves = self._reach(child, open_to | {feature: kept}, needed)
                 if kept != possible:
-                    self._only_if(leaves, feature, self._choices[feature].goes_left[line] != side)
+                    goes_left = self._reading.options[feature].goes_left[line]
+                    self._only_if(leaves, self._choices[feature], goes_left != side)
         return range(start, self._first_leaf + len(self._leaves))
 
-    def _only_if(self, leaves: range, feature: int, admitted: Mask) -> None:
-        turns = np.flatnonzero(admitted[1:] != admitted[:-1])
-        weights = np.concatenate([np.ones(len(leaves)), np.where(admitted[turns], 1, -1)])
-        self.programme.require([*leaves, *self._steps[feature][turns]], weights, most=admitted[0])
-
-
-def _choices(
-    inside: Inside, trees: Trees, space: Space, own: Floats, radius: float
-) -> list[_Choice]:
-    splits = np.flatnonzero(trees.left >= 0)
-    features = options.listed(space)
-    for at, slope in zip(options.unlisted(space), options.slopes(inside, space, own), strict=True):
-        nodes = splits[slope[trees.column[splits]] != 0]
-        features.append(_crossings(space, at, trees, nodes, own, slope))
-    features = [each.where(np.abs(each.moves) <= radius) for each in features]
-    together = Options(*map(np.concatenate, zip(*features, strict=True)))
-    ends = np.cumsum([len(each.moves) for each in features])
-    matrices = np.split(options.seen_by_scorer(inside, space, together), ends[:-1])
-    choices = []
-    for feature, matrix in zip(features, matrices, strict=True):
-        touched = ((matrix != own) & ~(np.isnan(matrix) & np.isnan(own))).any(axis=0)
-        nodes = splits[touched[trees.column[splits]]]
-        if not len(nodes):
-            continue
-        moves = np.append(0.0, feature.moves)
-        goes_left = trees.goes_left(nodes, np.vstack([own, matrix]).T[trees.column[nodes]])
-        by_cost = np.argsort(np.abs(moves), kind="stable").tolist()
-        kept = np.array([*{goes_left[:, at].tobytes(): at for at in by_cost[::-1]}.values()])
-        kept = kept[np.argsort(moves[kept], kind="stable")]
-        if len(kept) > 1:
-            coordinates = np.append(feature.coordinates[0], feature.coordinates)
-            choices.append(
-                _Choice(Options(coordinates[kept], moves[kept]), goes_left[:, kept], nodes)
-            )
-    return choices
-
-
-def _crossings(
-    space: Space, at: int, trees: Trees, nodes: Indices, own: Floats, slope: Floats
-) -> Options:
-    """The least allowed moves of a number that pass each threshold, among others that do not."""
-    gapped = nodes[trees.zero_is_gap[nodes]]
-    columns = trees.column[np.append(nodes, gapped)]
-    thresholds = np.append(trees.threshold[nodes], np.zeros(len(gapped)))
-    if np.isnan(thresholds).any():  # a set of whole numbers
-        codes = np.unique([code for node in nodes.tolist() for code in trees.sets.get(node, ())])
-        codes = np.concatenate([codes - 0.5, codes + 0.5])
-        columns, thresholds = (
-            np.append(columns, [columns[0]] * len(codes)),
-            np.append(thresholds, codes),
-        )
-    exact = (thresholds - own[columns]) / slope[columns]
-    sizes = np.abs(exact) + np.abs(own[columns] / slope[columns])
-    sizes += abs(space.origin[at] / space.scale[at]) + 1e-9
-    moves = np.concatenate([exact + way * share * sizes for share in CROSSINGS for way in (1, -1)])
-    moves = moves[np.isfinite(moves)]
-    moves = np.unique(np.sign(moves) * np.maximum(np.abs(moves), space.gap[at]))
-    for spacing in space.grid.spacing[space.grid.at == at]:
-        moves = np.append(moves, moves + np.sign(moves) * spacing)
-    moves = np.unique(space.along(at, moves))
-    return Options(np.full(np.count_nonzero(moves), at), moves[moves != 0])
+    def _only_if(self, leaves: range, choice: Choice, admitted: Mask) -> None:
+        variables, weights, constant = choice.among(admitted)
+        which = np.concatenate([np.arange(leaves.start, leaves.stop), variables])
+        self.programme.require(which, np.append(np.ones(len(leaves)), -weights), most=constant)
