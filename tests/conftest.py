@@ -123,6 +123,41 @@ def loans():
 
 
 @pytest.fixture(scope="session")
+def branches():
+    """A table whose `branch` is a code, with 30 of the numbers from 700 to 903; and its labels."""
+    rng, n = np.random.default_rng(0), 600
+    table = pd.DataFrame(
+        {
+            "income": rng.normal(45_000, 12_000, n).astype(int),
+            "age": rng.integers(10, 40, n) * 2,
+            "share used": rng.uniform(0.05, 0.95, n).round(2),
+            "branch": rng.integers(100, 130, n) * 7,
+            "region": rng.choice(["north", "south", "east"], n),
+        }
+    )
+    score = (table.income - 45_000) / 12_000 - 3 * table["share used"] + table.age / 40
+    score += 2 * (table.branch // 7 % 2) + (table.region == "north") + rng.normal(0, 0.5, n)
+    return table, (score > 1).astype(int)
+
+
+@pytest.fixture
+def flips_hold():
+    """Checks results for the first rows of a table against `predict`, and gives all their flips."""
+
+    def check(results, table, predict):
+        assert [result.status for result in results] == ["ok"] * len(results)
+        assert [result.label for result in results] == list(predict(table[: len(results)]))
+        flips = [(result, flip) for result in results for flip in result.flips]
+        points = pd.DataFrame([flip.point for _, flip in flips])
+        points = points.astype(table.dtypes[points.columns])
+        assert list(predict(points)) == [flip.label for _, flip in flips]
+        assert all(flip.label != result.label for result, flip in flips)
+        return points
+
+    return check
+
+
+@pytest.fixture(scope="session")
 def pipeline(loans):
     numbers = ["income", "utilisation", "late payments", "savings", "term"]
     columns = make_column_transformer(

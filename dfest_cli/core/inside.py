@@ -11,6 +11,7 @@ from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.errors import UserError
 
 LEAF = -1
+ZERO = float(np.float32(1e-35))  # LightGBM takes a value of this size or less for 0.
 Scale = Literal["votes", "log-odds", "value", "other"]
 _CODES_A_NODE = 2.0**24  # No code of a category is larger, since float32 must hold it.
 _WHAT_IS_READ = (
@@ -93,7 +94,7 @@ class Trees:
             is_code = (codes >= 0) & (codes < _CODES_A_NODE) & (codes == np.floor(codes))
             keys = nodes[by_set, None] * _CODES_A_NODE + codes
             goes_left[by_set] = is_code & np.isin(keys, self._members)
-        is_gap = np.isnan(values) | (self.zero_is_gap[nodes, None] & (values == 0))
+        is_gap = np.isnan(values) | (self.zero_is_gap[nodes, None] & (np.abs(values) <= ZERO))
         return np.where(is_gap, self.gap_goes_left[nodes, None], goes_left)
 
     def scores(self, matrix: Floats) -> Floats:
@@ -115,7 +116,8 @@ class Trees:
         """
         nodes = self.splits_on(np.array([column]))
         codes = np.array([code for node in nodes.tolist() for code in self.sets.get(node, ())])
-        around_zero = [np.nextafter(0, -1), 0]
+        zero = ZERO if self.zero_is_gap[nodes].any() else 0.0
+        around_zero = [np.nextafter(-zero, -1), zero]
         limits = np.concatenate([self.threshold[nodes], codes - 0.5, codes + 0.5, around_zero])
         return np.unique(limits[np.isfinite(limits)])
 

@@ -79,7 +79,11 @@ class Answers:
 
     def strengths(self, answer: Any, n_rows: int) -> Floats:
         """Scores of any kind as probabilities, to guide a search. The strongest class stays so."""
-        scores = self._one_for_each_class(_as_columns(_numbers(answer, n_rows)))
+        scores = _numbers(answer, n_rows)
+        if scores.ndim == 1 and (np.abs(scores - 0.5) > 0.5 + ROUNDING).any():
+            # One score a row does not say where the classes tie.
+            raise UserError("the model's score is no probability. Add --labels-only")
+        scores = self._one_for_each_class(_as_columns(scores))
         has_none_above_0 = scores.max(axis=1) <= 0  # So it is with the logarithms of probabilities.
         if has_none_above_0.any():
             scores[has_none_above_0] = softmax(scores[has_none_above_0])

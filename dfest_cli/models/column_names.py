@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import MethodType
 from typing import Any
 
-from dfest_cli.models.parts import Inputs, library, listed_names, package, walk
+from dfest_cli.models.parts import Inputs, is_a, library, listed_names, package, walk
 from dfest_cli.models.scikit_learn import steps_of
 
 # A model that is fitted on an array may number the columns so.
@@ -40,7 +40,8 @@ def _candidates(estimator: Any, packages: set[str]) -> Iterator[Any]:
     yield getattr(estimator, "feature_names_in_", None)
     yield getattr(estimator, "feature_names_", None)
     first = steps_of(estimator)[0]
-    yield getattr(first, "feature_names_in_", None)
+    if not is_a(first, "ColumnTransformer"):  # It picks by name, and may not need them all.
+        yield getattr(first, "feature_names_in_", None)
     if _is_of(first, "optbinning"):
         yield getattr(first, "variable_names", None)
     if _is_of(first, "lightgbm"):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.inside import Inside, Scale, Trees, Unreadable, in_output
+from dfest_cli.core.inside import ZERO, Inside, Scale, Trees, Unreadable, in_output
 from dfest_cli.models.lightgbm import objective_of
 from dfest_cli.models.native import as_codes, category_columns
 
@@ -21,7 +21,6 @@ _SCALES = {
     "LGBMRegressor": _FOR_VALUES,
     "Booster": _FOR_CLASSES | _FOR_VALUES,
 }
-ZERO = float(np.float32(1e-35))  # It takes a value of this size or less for 0.
 
 
 def read(model: Any) -> Inside:
@@ -42,7 +41,7 @@ def read(model: Any) -> Inside:
         cells = cells.toarray() if issparse(cells) else np.asarray(cells)
         if cells.dtype != np.float64:  # As it does itself, for an array of any other dtype.
             cells = cells.astype(np.float32)
-        return np.where(np.abs(cells) <= ZERO, 0, cells)
+        return cells if issparse(rows) else np.where(np.abs(cells) <= ZERO, 0, cells)
 
     return Inside(Trees.joined(trees), matrix, partial(model.predict, raw_score=True), scale)
 

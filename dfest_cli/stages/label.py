@@ -66,7 +66,7 @@ def _compare(case: Case) -> Dialogue[None]:
         # If it was the labels that failed, the search will meet that too.
         oracle.ignore_scores()
         return
-    if not _are_classes(oracle.goal, oracle.goal.own):
+    if not _are_among(np.append(labels, oracle.goal.own), oracle.goal.classes_of(scores.shape[1])):
         classes = _labels_by_column(labels, scores)
         if classes is None or oracle.goal.own[0] not in classes.tolist():
             oracle.ignore_scores()
@@ -77,8 +77,8 @@ def _compare(case: Case) -> Dialogue[None]:
     case.scores_are_in_doubt = is_matching
 
 
-def _are_classes(goal: Goal, labels: Labels) -> bool:
-    return goal.classes is not None and set(labels.tolist()) <= set(goal.classes.tolist())
+def _are_among(labels: Labels, classes: Labels) -> bool:
+    return set(labels.tolist()) <= set(classes.tolist())
 
 
 def _labels_by_column(labels: Labels, scores: Output) -> Labels | None:
@@ -104,9 +104,9 @@ def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
     if goal.target is None:
         return goal
     labels = goal.labels(output)
-    if _are_classes(goal, labels):
+    if goal.classes is not None and _are_among(labels, goal.classes):
         if goal.target_is_unseen:
-            remedy = suggest(goal.target, goal.classes_of(0).tolist())
+            remedy = suggest(goal.target, goal.classes.tolist())
             raise UserError(f"target_class: the model has no class '{goal.target}'. {remedy}")
         return goal
     matches = named_among(set(labels.tolist()), goal.target)

@@ -91,6 +91,9 @@ def _verify_findings(case: Case) -> Dialogue[None]:
         )
     elif _deserves_second_try(case):
         case.retries_from_labels = True  # It gets no status yet, and so stays open.
+    elif case.scores_are_in_doubt and not case.retries_from_labels:
+        reason = "its scores led to flips that its labels deny. Add --labels-only, or more queries"
+        case.end(statuses.UNSTABLE, reason)
     else:
         case.end(statuses.UNSTABLE, "its flips did not hold when asked again. Fix its seed")
 

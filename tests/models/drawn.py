@@ -200,7 +200,7 @@ def _xgboost(rng, table, target, task):
 
 
 def _of_booster(raw, cut_off, place, table, task, model):
-    """A booster on its own has no labels. Under an objective for classes, they are 0, 1 and so on."""
+    """A booster on its own has no labels. Its classes count as 0, 1 and so on."""
     is_regressor = task == "value" and not model.objective.startswith("binary")
 
     def predict(rows):
@@ -223,7 +223,11 @@ def _lightgbm(rng, table, target, task):
     if task == "value" and objective == "binary":
         target = (target > target.median()).astype(float)
     settings = ({"zero_as_missing": True}, {"use_missing": False}, {"reg_sqrt": True})
-    settings += ({"sigmoid": 2.0}, {"linear_tree": True}, {"boosting_type": "dart"})
+    settings += (
+        {"sigmoid": 2.0},
+        {"linear_tree": objective != "regression_l1"},
+        {"boosting_type": "dart"},
+    )
     model = (lightgbm.LGBMRegressor if task == "value" else lightgbm.LGBMClassifier)(
         objective=objective,
         n_estimators=6,

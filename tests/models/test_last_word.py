@@ -74,7 +74,7 @@ def test_labels_are_the_models_own_and_bounds_are_below_brute_force(seed, record
     settings = goal | pick(rng, *CONSTRAINTS) | {"max_queries": 150, "top_k": 1}
     # A file's text has no `category` dtype, and so no order of its own for the categories.
     given = table.astype({"k": str}) if rng.random() < 0.5 else table
-    print(*drawn.story, settings, sep="\n")
+    record_property("drawn", [*drawn.story, settings])
 
     def run(**more):
         return explain(drawn.place, given[:N_EXPLAINED], data=given, **settings, **more)

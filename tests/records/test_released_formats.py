@@ -26,6 +26,12 @@ def stored(folder):
     return json.loads(Path(folder, "run.json").read_text(encoding="utf-8"))
 
 
+def printed_parts(folder):
+    """Each table, and each line of text. A later release may print more."""
+    parts = stored(folder)["printed"]
+    return [each for p in parts for each in (p.splitlines() if isinstance(p, str) else [p])]
+
+
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_a_report_rebuilds_every_released_file(dfest, folder):
     shutil.copytree(DATA / folder, "out")
@@ -43,8 +49,9 @@ def test_a_report_rebuilds_every_released_file(dfest, folder):
         for name in stored(DATA / folder)["files"]:
             assert Path("out", name).stat().st_size
         if folder.startswith("format2"):
-            for part in ("printed", "remarks"):
-                assert stored("out")[part] == stored(DATA / folder)[part]
+            assert stored("out")["remarks"] == stored(DATA / folder)["remarks"]
+            now, released = printed_parts("out"), printed_parts(DATA / folder)
+            assert [part for part in now if part in released] == released
 
 
 def test_the_synergy_of_format_1_keeps_its_own_meaning(dfest):

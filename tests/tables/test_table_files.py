@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from dfest_cli import UserError
 from dfest_cli.config.layout import Layout
+from dfest_cli.tables import sizes
 from dfest_cli.tables.table_file import read_table
 
 HEAD = "id,income,age,rate\nA,45000,30,0.1\nB,38500,40,0.2\nC,120250,41,0.3\nD,52100,50,0.4\n"
@@ -128,3 +131,56 @@ def test_times_across_summer_time_keep_their_zone(dfest, write):
     flags = ["explain", "--model", "f.py:f", "--data", "t.csv", "--date-columns", "day"]
     assert "--timezone" in dfest(*flags, status=2).stderr
     assert "x 0 -> 10" in dfest(*flags, "--timezone", "Europe/Paris", "--rows", 0).stdout
+
+
+def test_repeated_headings_get_the_names_that_pandas_gives():
+    text = "a,b,a,a.1,a\n1,2,3,4,5\n6,7,8,9,1\n"
+    reading = read(text)
+    pd.testing.assert_frame_equal(reading.frame.reset_index(drop=True), pd.read_csv("t.csv"))
+    assert "repeated headings were read as a.2, a.3" in reading.remarks[0]
+
+
+@pytest.mark.parametrize("repeated", ["decision", "income"])
+def test_a_repeated_column_that_leaves_no_doubt_is_read(dfest, loan_files, loans, repeated):
+    pd.concat([loans, loans[repeated]], axis=1).to_csv("loans.csv", index=False)
+    assert "1 row: 1 ok" in dfest("explain", *loan_files, "--rows", 0, "--max-queries", 100).stderr
+
+
+def test_a_line_may_be_longer_than_a_cell():
+    table = pd.DataFrame([[1 / 3] * 1000, [1 / 7] * 1000]).add_prefix("long name " * 15)
+    assert read(table.to_csv(index=False)).frame.shape == (2, 1000)
+
+
+@pytest.mark.parametrize(("sheet", "first"), [(None, 1), ("new", 3)])
+def test_a_chart_sheet_does_not_shift_the_others(sheet, first):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for page, cell in ((book.active, 1), (book.create_sheet("new"), 3)):
+        page.append(["a", "b"])
+        page.append([cell, 2])
+    book.create_chartsheet("Chart", 0).add_chart(pytest.importorskip("openpyxl.chart").BarChart())
+    book.save("t.xlsx")
+    assert read_table(Path("t.xlsx"), Layout(sheet=sheet)).frame.a.tolist() == [first]
+
+
+def test_large_whole_numbers_with_gaps_in_parquet_stay_exact():
+    parquet.write_table(pa.table({"a": [2**60 + 1, None], "b": [1, None]}), "t.parquet")
+    frame = read_table(Path("t.parquet"), Layout()).frame
+    assert frame.a[0] == 2**60 + 1
+    assert frame.isna().sum().tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.xz", "t.csv.zip", "t.parquet", "t.xlsx"])
+def test_a_small_file_that_would_not_fit_in_memory_is_refused(monkeypatch, name):
+    table = pd.DataFrame({"a": [0.5] * 8000, "b": 1})
+    if name.endswith("xlsx"):
+        pytest.importorskip("openpyxl")
+        table.to_excel(name, index=False)
+    elif name.endswith("parquet"):
+        table.to_parquet(name)
+    else:
+        table.to_csv(name, index=False)
+    assert len(read_table(Path(name), Layout()).frame) == 8000
+    monkeypatch.setattr(sizes, "memory", lambda: 200_000)
+    assert Path(name).stat().st_size < 100_000
+    with pytest.raises(UserError, match="would not fit"):
+        read_table(Path(name), Layout())

@@ -20,6 +20,7 @@ MOST_PROBES = 4096
 MOST_CELLS = 2**23
 FAR = 4.0 ** np.arange(12)  # Past the known values, in scales.
 MIXED_POINTS = 1024
+FEW_POINTS = 8  # These are sent again alone, as a step may look at the other rows of a call.
 MOST_JUMPS = 1024  # A number with more is taken to follow a curve.
 ROUNDINGS = 16  # A straight line may be off by so many of its last digit.
 NO_OWNER = -1
@@ -135,6 +136,8 @@ class _Survey:
         """Halves the features by each bit of their numbers. A column follows one half alone."""
         points = self._telling_points()
         together = self._matrix_of(points)
+        if differ(self._matrix_of(points[-FEW_POINTS:]), together[-FEW_POINTS:]).any():
+            raise self._mixes_columns()
         varies = np.asarray(differ(together, self._at_base).any(axis=0))
         owners = np.zeros(len(varies), dtype=np.intp)
         columns = np.array([feature.column for feature in self._features])
