@@ -263,7 +263,7 @@ def xgboost(kind, **settings):
         (lambda: behind(Step(lambda rows: rows.clip(-2, 2))), "Step, which bends"),
         (lambda: behind(Step(lambda t: t.assign(a=t.a > t.b))), "Step, which makes a column from"),
         (lambda: behind(Step(lambda t: t > t.median())), "Step, which makes a column from"),
-        (lambda: behind(Step(lambda t: t == REALS.a[1])), "Step, which treats single values"),
+        (lambda: behind(Step(lambda t: t.isin(set(REALS.a)))), "Step, which treats single values"),
     ],
 )
 def test_what_is_not_listed_is_refused_by_name(make, name):

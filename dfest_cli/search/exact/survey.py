@@ -213,7 +213,9 @@ def _off_the_line(line: Line, hints: Floats) -> Mask:
         slope = (cells[last] - cells[first]) / (values[last] - values[first])
         expected = cells[middle] + slope * (values - values[middle])
         sizes = np.abs(cells) + np.abs(slope * values)
-        rounding = np.finfo(line.lattice.axis.narrow or np.float32).eps * (sizes + sizes[middle])
+        digits = np.finfo(line.lattice.axis.narrow or np.float32)
+        least = float(digits.smallest_subnormal) * (1 + np.abs(slope))
+        rounding = float(digits.eps) * (sizes + sizes[middle]) + least
         return np.asarray(~(np.abs(cells - expected) <= ROUNDINGS * rounding))
 
 
