@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices, Mask, batches
-from dfest_cli.core.inside import Doubt, Unreadable
+from dfest_cli.core.inside import ZERO, Doubt, Unreadable
 from dfest_cli.core.moves import Axis
 from dfest_cli.search.exact.lattice import Lattice, Places
 from dfest_cli.search.exact.lines import Line, differ, narrow
@@ -204,7 +204,8 @@ def _fit_straight(line: Line, hints: Floats) -> Mask:
 
 def _off_the_line(line: Line, hints: Floats) -> Mask:
     """(n, outputs), for the line through the first and the last value that is no hint."""
-    usual = np.flatnonzero(~_is_hinted(line, hints))
+    overflows = np.isinf(line.cells)  # A narrow float may, far from the data.
+    usual = np.flatnonzero(~_is_hinted(line, hints) & ~overflows.any(axis=1))
     if len(usual) < 2:
         return np.ones(line.cells.shape, dtype=bool)
     values, cells = line.values[:, None], np.nan_to_num(line.cells)
@@ -214,9 +215,9 @@ def _off_the_line(line: Line, hints: Floats) -> Mask:
         expected = cells[middle] + slope * (values - values[middle])
         sizes = np.abs(cells) + np.abs(slope * values)
         digits = np.finfo(line.lattice.axis.narrow or np.float32)
-        least = float(digits.smallest_subnormal) * (1 + np.abs(slope))
+        least = max(ZERO, float(digits.smallest_subnormal)) * (1 + np.abs(slope))
         rounding = float(digits.eps) * (sizes + sizes[middle]) + least
-        return np.asarray(~(np.abs(cells - expected) <= ROUNDINGS * rounding))
+        return np.asarray(~(np.abs(cells - expected) <= ROUNDINGS * rounding) & ~overflows)
 
 
 def _refuse_unexplained_spikes(line: Line, changes: Mask, doubt: Doubt) -> None:
