@@ -19,7 +19,8 @@ def explain(config: Path | None, trust: tuple[str, ...], **given: Any) -> None:
     Give --model and --data, or a YAML CONFIG with the same names and with constraints by feature
     (`dfest init --explain` writes one). Flags override it. Repeat the command to resume.
 
-    A joblib file runs code when it is loaded, as does file.py: use only those that you trust.
+    A joblib file or an MLflow folder runs code when it is loaded, as does file.py: use only
+    those that you trust.
     """
     from dfest_cli.cli.running import carry_out
     from dfest_cli.runs.rows.plan import Rows

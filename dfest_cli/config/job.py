@@ -21,7 +21,6 @@ from dfest_cli.errors import UserError
 WITHIN = 0.05  # That is 0.3 standard deviations of one feature.
 MOST_FIGURES = 100
 CHOICE_OF_ROWS = {"rows", "where", "sample"}
-_MODEL_HELP = "A file, an MLflow folder, a URL or file.py:function. Loading one may run its code."
 _SPAN = re.compile(r"\s*(?P<first>\d{1,12})\s*(?:(?:-|\u2013|\.\.)\s*(?P<last>\d{1,12})\s*)?")
 
 
@@ -73,7 +72,9 @@ class FileSettings(ExplainSettings, Layout):
 
 
 class Job(FileSettings, AuditSettings):
-    model: Annotated[str, _first_job(_MODEL_HELP, "MODEL")]
+    model: Annotated[
+        str, _first_job("A saved model, an MLflow folder, a URL or file.py:function.", "MODEL")
+    ]
     data: Annotated[
         str | None, _first_job("CSV, Excel or Parquet. It also gives the scales.", "FILE")
     ] = None

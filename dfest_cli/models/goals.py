@@ -13,7 +13,7 @@ from dfest_cli.errors import shortlist, suggest
 from dfest_cli.models.answers import ONE_OUTPUT_REMEDY, RANGE_REMEDY, SEVERAL_OUTPUTS
 from dfest_cli.models.model import Model
 from dfest_cli.models.native import NativeClassifier
-from dfest_cli.models.outputs import gives_margins, has_several_outputs
+from dfest_cli.models.outputs import gives_margins, gives_no_labels, has_several_outputs
 from dfest_cli.models.parts import is_plain
 from dfest_cli.models.scikit_learn import votes
 
@@ -25,6 +25,9 @@ def goal_of(model: Model, settings: ExplainSettings, source: Source) -> Goal:
         raise source.error(("model",), message)
     if has_several_outputs(model.last_step):
         raise source.error(("model",), f"it gives {SEVERAL_OUTPUTS}. {ONE_OUTPUT_REMEDY}")
+    if gives_no_labels(model.last_step):
+        fault = "under an objective of your own, it predicts raw scores"
+        raise source.error(("model",), f"{fault}. Give a function that returns its labels")
     if settings.target_min is not None or settings.target_max is not None:
         return _range(model, settings, source)
     if model.is_regressor and settings.threshold is None:

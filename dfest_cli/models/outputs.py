@@ -34,6 +34,11 @@ def gives_margins(last: Any) -> bool:
     return False
 
 
+def gives_no_labels(last: Any) -> bool:
+    """Under an objective of the user's own, LightGBM's classifier predicts raw scores."""
+    return is_a(last, "LGBMClassifier") and callable(last.objective)
+
+
 def has_own_cut_off(last: Any) -> bool:
     """Whether its label may be another than the likeliest class."""
     if is_a(last, "CatBoostClassifier") and last.is_fitted():

@@ -43,6 +43,7 @@ class Case:
         read_inside: reads the model for the exact solver.
         watch: is shown the offsets and the margins of each call that the search makes.
         scores_are_in_doubt: whether only a sample says that the labels follow the scores.
+        kept_for_second_try: the queries that the first search and its checks then leave.
         solved: the solver's flip, as a point. An offset cannot name every value exactly.
         retries_from_labels: `verify` sets it when no flip found from scores holds. The case then
             stays open, and `second_try` in `pipeline.py` searches it again.
@@ -61,6 +62,7 @@ class Case:
     solved: Floats | None = field(init=False, default=None)
     retries_from_labels: bool = field(init=False, default=False)
     scores_are_in_doubt: bool = field(init=False, default=False)
+    kept_for_second_try: int = field(init=False, default=0)
 
     def __post_init__(self) -> None:
         self.explanation = Explanation.empty(self.problem.n_features)

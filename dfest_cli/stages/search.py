@@ -60,6 +60,7 @@ def _queries_for_search(case: Case) -> int | None:
         return None
     queries = left - queries_for_checks(case)
     if case.scores_are_in_doubt and not case.retries_from_labels:
+        case.kept_for_second_try = int(queries * SECOND_TRY_SHARE)
         queries *= 1 - SECOND_TRY_SHARE
     if case.settings.durable:
         queries /= 2  # The other half goes to hardening.

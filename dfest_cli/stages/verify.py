@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from dfest_cli import statuses
-from dfest_cli.config.explain import LEAST_QUERIES
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.calls import Dialogue
 from dfest_cli.core.clusters import first_occurrences
@@ -36,6 +35,7 @@ QUERIES_FOR_THE_REST = 100  # The other flips, witnesses and synergy also take t
 # Under a small budget it leaves only a few queries, and one in twelve of those that remain.
 FEWEST_FOR_CHECKS = 8
 QUERIES_A_CHECK = 12
+FEWEST_FOR_SECOND_TRY = 24  # These find a flip among the rows of the data, and confirm it.
 
 
 def verify(cases: Sequence[Case]) -> None:
@@ -110,7 +110,7 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
     interactions = _candidates(case, found.interactions(), is_fine=True, minimal=not is_durable)
 
     # Synergy asks about the row, the flip and each change alone, with at most a third of the rest.
-    left = case.oracle.budget.left
+    left = case.oracle.budget.left - (0 if case.retries_from_labels else case.kept_for_second_try)
     for_synergy = min(int(case.space.changes(found.offsets[0])) + 2, left // 3)
     oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
     if case.solved is None:
@@ -164,7 +164,7 @@ def _deserves_second_try(case: Case) -> bool:
     if case.retries_from_labels:
         return False
     went_by_scores = oracle.has_scores and oracle.labels_follow_scores
-    return bool(went_by_scores) and oracle.budget.left >= LEAST_QUERIES
+    return bool(went_by_scores) and oracle.budget.left >= FEWEST_FOR_SECOND_TRY
 
 
 def _why_none(case: Case) -> str:

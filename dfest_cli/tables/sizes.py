@@ -11,7 +11,8 @@ import psutil
 
 from dfest_cli.errors import UserError
 
-CHUNK = 2**24
+CHUNK = 2**22
+SAMPLE = 2**16  # Of each chunk, so many bytes show how long its cells are.
 COPIES_OF_TEXT = 3
 BYTES_A_CELL = 20  # The parser keeps two offsets for each, and then makes the column.
 COPIES_OF_PACKED_DATA = 2
@@ -21,10 +22,11 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 def refuse_large_text(path: Path, expanded: IO[bytes]) -> None:
     """It keeps nothing of what it reads, and stops as soon as that is too much."""
     most = memory()
-    needed = 0
+    needed = 0.0
     while chunk := expanded.read(CHUNK):
-        n_cells = chunk.count(b"\n") + max(chunk.count(mark) for mark in b",;\t")
-        needed += COPIES_OF_TEXT * len(chunk) + BYTES_A_CELL * n_cells
+        sample = chunk[:SAMPLE]
+        n_cells = sample.count(b"\n") + max(sample.count(mark) for mark in b",;\t")
+        needed += len(chunk) * (COPIES_OF_TEXT + BYTES_A_CELL * n_cells / len(sample))
         _refuse_above(most, needed, path)
 
 
@@ -57,7 +59,7 @@ def memory() -> int:
     return int(min(limit for limit in limits if limit > 0))
 
 
-def _refuse_above(most: int, needed: int, path: Path) -> None:
+def _refuse_above(most: int, needed: float, path: Path) -> None:
     if needed > most:
         raise UserError(
             f"{path} is too large: once unpacked, it would not fit in the {most / 2**30:.3g} GiB "

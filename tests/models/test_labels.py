@@ -18,7 +18,7 @@ QUIET = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
 
 
 def run(model, table=TABLE, **settings):
-    return explain(model, table[:6], data=table, max_queries=400, top_k=2, **settings)
+    return explain(model, table[:6], data=table, max_queries=800, top_k=2, **settings)
 
 
 class Wrapper:
@@ -37,7 +37,7 @@ class Wrapper:
 
 
 @pytest.mark.parametrize("names", [("declined", "approved"), (1, 2), (1, 0)])
-@pytest.mark.parametrize("cut_off", [0.5, 0.95])
+@pytest.mark.parametrize("cut_off", [0.5, 0.55, 0.95])
 def test_names_that_are_not_in_classes(flips_hold, names, cut_off):
     model = Wrapper(names, cut_off)
     flips_hold(run(model), TABLE, model.predict)
@@ -108,6 +108,18 @@ def test_the_remedy_that_a_refusal_names_works(make, refused, message, remedy):
     with pytest.raises(UserError, match=message):
         run(model, **refused)
     assert {result.status for result in run(model, **remedy)} == {"ok"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"threshold": 0.5}])
+@pytest.mark.filterwarnings("ignore:Cannot compute class")
+def test_lightgbm_under_an_own_objective_is_sent_to_a_function(settings):
+    def objective(labels, margins):
+        return 1 / (1 + np.exp(-margins)) - labels, np.full(len(labels), 0.25)
+
+    model = pytest.importorskip("lightgbm").LGBMClassifier(objective=objective, verbose=-1)
+    with pytest.raises(UserError, match="Give a function that returns its labels"):
+        run(model.fit(TABLE, LABELS), **settings)
+    assert {result.status for result in run(lambda t: model.predict(t) > 0)} == {"ok"}
 
 
 def test_a_classifier_that_predicts_fractions_is_refused():

@@ -78,7 +78,7 @@ def test_a_folder_of_something_else_is_refused(dfest, loan_files, write):
     assert "no MLmodel file" in dfest("explain", *loan_files, "--model", "models", status=2).stderr
     write("models/MLmodel", "flavors: {}")
     assert "did not load" in dfest("explain", *loan_files, "--model", "models", status=2).stderr
-    assert "run its code" in " ".join(dfest("explain", "--help").stdout.split())
+    assert "MLflow folder runs code" in " ".join(dfest("explain", "--help").stdout.split())
 
 
 @pytest.fixture

@@ -259,11 +259,14 @@ def xgboost(kind, **settings):
         (lambda: behind(MinMaxScaler(clip=True)), "clip=True"),
         (lambda: behind(StandardScaler(), SimpleImputer(missing_values=0)), "behind another step"),
         (lambda: behind(FunctionTransformer(np.tanh)), "the step FunctionTransformer"),
-        (lambda: behind(Step(lambda rows: rows * 2)), "the step Step"),
+        (lambda: behind(Step(lambda rows: (rows + 7).astype("float32"))), "the step Step"),
         (lambda: behind(Step(lambda rows: rows.clip(-2, 2))), "Step, which bends"),
         (lambda: behind(Step(lambda t: t.assign(a=t.a > t.b))), "Step, which makes a column from"),
         (lambda: behind(Step(lambda t: t > t.median())), "Step, which makes a column from"),
-        (lambda: behind(Step(lambda t: t.isin(set(REALS.a)))), "Step, which treats single values"),
+        (
+            lambda: behind(Step(lambda t: t == REALS.a.quantile(0.2))),
+            "Step, which treats single values",
+        ),
     ],
 )
 def test_what_is_not_listed_is_refused_by_name(make, name):

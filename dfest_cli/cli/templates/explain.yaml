@@ -1,6 +1,6 @@
 # A job for `dfest explain`. Paths start from this file's folder.
 
-model: model.joblib        # or a .skops file, or file.py:function; joblib and .py files run code
+model: model.joblib        # or ONNX, MLflow, a URL or file.py:function; joblib, MLflow and .py run code
 data: table.csv            # or Excel or Parquet; it also gives each feature's scale and range
 rows: 0-19                 # positions in the data, from 0; leave out for all
 

@@ -22,6 +22,7 @@ FAR = 4.0 ** np.arange(12)  # Past the known values, in scales.
 MIXED_POINTS = 1024
 FEW_POINTS = 8  # These are sent again alone, as a step may look at the other rows of a call.
 MOST_JUMPS = 1024  # A number with more is taken to follow a curve.
+NARROWEST_BIN = 1e-4  # Of the known values' range. Some bin must be as wide, to count as one.
 ROUNDINGS = 16  # A straight line may be off by so many of its last digit.
 NO_OWNER = -1
 
@@ -124,7 +125,9 @@ class _Survey:
             return
         for number, feature in enumerate(self._features):
             cells = self._cells[number][:, self._owners == number]
-            if feature.is_number and not differ(cells[1:], cells[:-1]).all():
+            # Rounding too gives close values one and the same cell.
+            is_apart = np.diff(self._values[number]) > NARROWEST_BIN * np.ptp(feature.known)
+            if feature.is_number and not differ(cells[1:], cells[:-1])[is_apart].all():
                 return
         raise Unreadable(self._doubt.name)
 
