@@ -168,13 +168,13 @@ class Space:
     def points_with(self, values: Floats, offsets: Floats) -> Floats:
         """The points of these offsets, with the given (n, axes) values, which it may overwrite."""
         n_axes = len(self.axes)
-        for dtype, at in self._narrow_axes.items():
-            values[:, at] = values[:, at].astype(dtype)
         if not self.is_open:
             # Floating point may have taken a value past its bound, or off the row's own.
             np.maximum(values, self._lowest, out=values)
             np.minimum(values, self._highest, out=values)
             np.copyto(values, self.origin, where=offsets[:, :n_axes] == 0)
+        for dtype, at in self._narrow_axes.items():
+            values[:, at] = values[:, at].astype(dtype)
         if self.n_numbers == len(self.row):
             return values
         points = np.tile(self.row, (len(values), 1))

@@ -112,6 +112,21 @@ def test_large_whole_numbers(size):
         assert best * 0.999 < result.lower_bound < best
 
 
+@pytest.mark.parametrize("last", [LogisticRegression(), RandomForestClassifier(3, random_state=0)])
+def test_steps_that_float32_rounds(last):
+    table = (REALS[["a"]] + 10_000).astype("float32")
+    model = make_pipeline(StandardScaler(), last).fit(table, REALS.a > 0)
+    rules = {"a": {"step": 0.3, "min": 9999.7, "max": 10_004}}
+    results = prove(model, table[:12], table, constraints=rules)
+    for result, own in zip(results, table.a.tolist(), strict=False):
+        steps = pd.DataFrame({"a": own + 0.3 * np.arange(-40, 40)}).query("9999.7 <= a <= 10004")
+        sent = steps.astype("float32").astype(float)
+        flips = sent.a[model.predict(steps.astype("float32")) != result.label]
+        best = (flips - own).abs().min() / 6 / table.a.astype(float).std(ddof=0)
+        assert result.proved
+        assert result.lower_bound < best == pytest.approx(result.nearest.distance)
+
+
 def test_the_end_of_a_range_may_be_a_prediction_in_float32():
     model = need("xgboost").XGBRegressor(n_estimators=8, max_depth=2)
     model.fit(WHOLE, 500_000 + 30 * (WHOLE.a + WHOLE.b))

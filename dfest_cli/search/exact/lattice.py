@@ -24,10 +24,16 @@ class Lattice:
 
     axis: Axis
 
+    @property
+    def is_uneven(self) -> bool:
+        """Whether a narrow float rounds its steps, so that they are not all of one size."""
+        axis = self.axis
+        return bool(axis.step and axis.narrow and (axis.step != 1 or axis.anchor % 1))
+
     def values(self, places: Places) -> Floats:
         """Exactly as the model is sent them."""
-        values = self._exact(places).astype(self._dtype).astype(float)
-        return values.clip(self.axis.lowest, self.axis.highest)
+        values = self._exact(places).clip(self.axis.lowest, self.axis.highest)
+        return values.astype(self._dtype).astype(float)
 
     def at_or_above(self, values: ArrayLike) -> Places:
         wanted = np.clip(values, -self._largest, self._largest)

@@ -195,7 +195,7 @@ class _PlaneFormulation(Formulation):
         lattice = cast(Lattice, profile.lattice)  # Listed values have no slope.
         axis = lattice.axis
         spacing = axis.step / axis.scale / self._unit
-        is_counted = spacing >= FINEST_STEP
+        is_counted = spacing >= FINEST_STEP and not lattice.is_uneven
         is_plain = len(pieces.first) == 1 and 0 in profile.moves
         in_piece = programme.variables(0 if is_plain else len(pieces.first), whole=True)
         if not is_plain:

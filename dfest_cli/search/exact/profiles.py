@@ -1,6 +1,6 @@
 """What each feature of one row can do to the matrix, within a radius of the row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -92,14 +92,16 @@ class _Profiler:
         counts = {column: len(values) for column, (values, _) in listed.items()}
         counts |= {column: max(0, last - first + 1) for column, (first, last) in ends.items()}
 
-        rules = []
-        for rule in space.rules:
-            if prod(1 + counts.get(column, 0) for column in set(rule.columns)) <= MOST_COMBINATIONS:
-                rules.append(rule)
-                for column in numbers.keys() & rule.columns:
-                    lattice, (first, last) = numbers.pop(column), ends[column]
-                    values = np.unique(lattice.values(np.arange(first, last + 1)))
-                    listed[column] = self._within_radius(values, lattice.axis)
+        def are_few(columns: Iterable[int]) -> bool:
+            return prod(1 + counts.get(column, 0) for column in set(columns)) <= MOST_COMBINATIONS
+
+        rules = [rule for rule in space.rules if are_few(rule.columns)]
+        ruled = {column for rule in rules for column in rule.columns}
+        for column, lattice in list(numbers.items()):
+            if column in ruled or (lattice.is_uneven and are_few([column])):
+                first, last = ends[column]
+                values = np.unique(numbers.pop(column).values(np.arange(first, last + 1)))
+                listed[column] = self._within_radius(values, lattice.axis)
 
         profiles = self._of_lists({c: each for c, each in listed.items() if len(each[0])})
         profiles += self._of_numbers([each for c, each in numbers.items() if counts[c]])
@@ -123,6 +125,8 @@ class _Profiler:
     def _ends(self, lattice: Lattice) -> tuple[int, int]:
         own = self._row[lattice.axis.column]
         reach = self._radius * lattice.axis.scale
+        if lattice.is_uneven:  # A step just past the radius may be rounded to within it.
+            reach += float(np.finfo(lattice.axis.narrow).eps) * (abs(own) + reach)
         return lattice.ends(own - reach, own + reach)
 
     def _of_lists(self, listed: dict[int, tuple[Floats, Floats]]) -> list[Profile]:
