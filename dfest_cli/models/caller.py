@@ -76,7 +76,7 @@ class Caller:
     @cached_property
     def _score_method(self) -> str | None:
         estimator, classes = self.model.estimator, self.model.classes
-        if classes is None or self.goal.threshold is not None:
+        if classes is None or len(classes) < 2 or self.goal.threshold is not None:
             return None
         shape = getattr(self.model.last_step, "decision_function_shape", None)
         in_pairs = len(classes) > 2 and shape == "ovo"

@@ -14,6 +14,7 @@ from dfest_cli.models.answers import ONE_OUTPUT_REMEDY, RANGE_REMEDY, SEVERAL_OU
 from dfest_cli.models.model import Model
 from dfest_cli.models.native import NativeClassifier
 from dfest_cli.models.outputs import gives_margins, gives_no_labels, has_several_outputs
+from dfest_cli.models.packaged import Packaged
 from dfest_cli.models.parts import is_plain
 from dfest_cli.models.scikit_learn import votes
 
@@ -50,7 +51,7 @@ def _must_be_in_classes(model: Model, settings: ExplainSettings) -> bool:
     """A class of the user's own may predict names that are not in its `classes_`."""
     if model.classes is None:
         return False
-    is_known = is_plain(model.last_step) or isinstance(model.last_step, NativeClassifier)
+    is_known = is_plain(model.last_step) or isinstance(model.last_step, NativeClassifier | Packaged)
     is_there = bool(named_among(model.classes.tolist(), settings.target_class))
     return is_known or is_there or settings.threshold is not None
 

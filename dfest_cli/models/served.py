@@ -74,7 +74,7 @@ class Service(Packaged):
         if status in _BUSY_OR_DOWN:
             raise _outage(f"{answered}, also when asked again")
         # The cause may be one row's cells, and then the other rows go on.
-        raise UserError(f"{answered}: {_scrubbed(_complaint(response))}")
+        raise UserError(f"{answered}: {self._scrubbed(_complaint(response))}")
 
     def _post(self, body: bytes) -> "Response":
         """Neither the token nor the rows follow a redirect to another host."""
@@ -93,7 +93,7 @@ class Service(Packaged):
                 return response
             address = urljoin(address, response.headers["location"])
             if _origin(address) != _origin(self._address):
-                elsewhere = _scrubbed(without_secrets(address))
+                elsewhere = self._scrubbed(without_secrets(address))
                 raise Refusal(
                     f"{self._shown} redirects to {elsewhere}, and dfest follows no redirect to "
                     "another host. If you trust that address, give it as the model."
@@ -117,6 +117,12 @@ class Service(Packaged):
         if answer and isinstance(answer[0], dict):
             return pd.DataFrame(answer)
         return np.array(answer) if answer and isinstance(answer[0], list) else answer
+
+    def _scrubbed(self, text: str) -> str:
+        """A service may quote the request that it was sent."""
+        for secret in filter(None, (_token(), urlsplit(self._address).query)):
+            text = text.replace(secret, "<secret>")
+        return text
 
     @cached_property
     def _patient_session(self) -> "Session":
@@ -160,11 +166,6 @@ def _authorised(request: "PreparedRequest") -> "PreparedRequest":
 def _token() -> str:
     """It is read anew for each use, so that no object which is stored or sent holds it."""
     return os.environ.get(TOKEN_VARIABLE, "").strip().removeprefix("Bearer ")
-
-
-def _scrubbed(text: str) -> str:
-    """A service may quote the request that it was sent."""
-    return text.replace(_token(), f"<{TOKEN_VARIABLE}>") if _token() else text
 
 
 def _origin(address: str) -> tuple[str, str]:

@@ -18,6 +18,7 @@ _IDENTITY = ["model", "dims", "seed", "explainer", "status"]
 _BUDGETS = ["precursors", "astar_budget", "max_queries"]
 _LAST = ["distance", "reference", "task", "scores", "saw", "reason"]
 _PHASES = ["uniform", "cluster"]
+REFUTING = 0.998  # A proved flip may be a little farther than its bound, but not by this much.
 ARENA = ["task", "scores"]  # trials are ranked only against those that share these
 SERIES = ["model", "dims", "explainer", "variant", *ARENA]  # one setting over all its seeds
 
@@ -91,7 +92,11 @@ def _best_known(records: Sequence[TrialRecord]) -> dict[Any, _Reference]:
         if record.optimum:
             proved[record.instance] = _Reference(record.optimum, "exact")
     best = {instance: _Reference(min(each, default=None)) for instance, each in found.items()}
-    return best | proved
+    for instance, reference in proved.items():
+        # A flip that is nearer refutes the proof, whoever found it.
+        if min(found[instance], default=np.inf) >= REFUTING * (reference.distance or 0):
+            best[instance] = reference
+    return best
 
 
 def swept_options(records: Sequence[TrialRecord]) -> dict[str, list[str]]:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from dfest_cli.core.arrays import Floats, Labels, Output
 from dfest_cli.core.calls import Dialogue, ModelFailed
 from dfest_cli.core.goal import RangeGoal
 from dfest_cli.core.labels import named_among
-from dfest_cli.errors import UserError, suggest
+from dfest_cli.errors import UserError
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.stages.case import Case, side_by_side
@@ -20,6 +22,7 @@ from dfest_cli.stages.case import Case, side_by_side
 REPEATS = 8  # The row is sent so often, to catch a model that answers at random.
 CLASS_SAMPLE = 32  # So many rows of the data show which classes a function gives.
 AGREEMENT_SAMPLE = 64  # So many rows, and as many random points, compare labels with scores.
+SLIP = 0.8  # A name that is this much like that of a class is taken for a slip.
 SAMPLE_SHARE = 0.1  # Neither sample takes a larger share of the budget than this.
 
 
@@ -72,6 +75,9 @@ def _compare(case: Case) -> Dialogue[None]:
             oracle.ignore_scores()
             return
         oracle.goal = replace(oracle.goal, classes=classes)
+    if not oracle.goal.reached(oracle.goal.classes_of(scores.shape[1])).any():
+        oracle.ignore_scores()  # No column of them is the target's.
+        return
     is_matching = bool(oracle.goal.same(labels, oracle.goal.labels(scores)).all())
     oracle.labels_follow_scores = is_matching
     case.scores_are_in_doubt = is_matching
@@ -106,13 +112,20 @@ def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
     labels = goal.labels(output)
     if goal.classes is not None and _are_among(labels, goal.classes):
         if goal.target_is_unseen:
-            remedy = suggest(goal.target, goal.classes.tolist())
-            raise UserError(f"target_class: the model has no class '{goal.target}'. {remedy}")
+            _refuse_slip(goal.target, goal.classes)
         return goal
     matches = named_among(set(labels.tolist()), goal.target)
     if len(matches) == 1:
         return replace(goal, target=matches[0], target_is_unseen=False)
     return replace(goal, target_is_unseen=True)
+
+
+def _refuse_slip(target: Any, classes: Labels) -> None:
+    """Any other name may be a rare decision of the model's, such as to refer a case."""
+    if close := get_close_matches(str(target), map(str, classes.tolist()), n=1, cutoff=SLIP):
+        raise UserError(
+            f"target_class: the model has no class '{target}'. Did you mean '{close[0]}'?"
+        )
 
 
 def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:

@@ -54,9 +54,17 @@ def test_scores_still_guide_a_model_that_predicts_names():
     assert all(each.nearest.synergy is not None for each in results)
 
 
-def test_a_class_that_an_own_model_never_gives_is_refused():
-    with pytest.raises(UserError, match="no class 'approved'"):
-        run(Wrapper(names=(0, 1)), target_class="approved")
+def test_a_target_may_be_a_rare_decision_that_is_no_class():
+    class Referring(Wrapper):
+        def predict(self, rows):
+            return np.where(rows.c > 2, "refer", super().predict(rows))
+
+    model = Referring()
+    model.classes_ = model.names
+    for result in run(model, target_class="refer"):
+        assert (result.nearest.label, result.nearest.point["c"]) == ("refer", pytest.approx(2, 0.1))
+    with pytest.raises(UserError, match=r"no class 'aproved'\. Did you mean 'approved'"):
+        run(model, target_class="aproved")
 
 
 @pytest.mark.parametrize(

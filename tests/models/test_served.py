@@ -97,7 +97,9 @@ def test_the_token_is_sent_and_is_never_stored_or_printed(serve, dfest):
     def quotes_it(table):
         is_bad = (table.a == TABLE.a[2]).any()
         return (
-            (400, {}, {"message": f"bad row from Bearer {TOKEN}"}) if is_bad else as_mlflow(table)
+            (400, {}, {"message": f"bad row from Bearer {TOKEN} to /?key=hidden"})
+            if is_bad
+            else as_mlflow(table)
         )
 
     server = serve(quotes_it)

@@ -11,6 +11,8 @@ from scipy import stats
 from dfest_cli.reporting.drawing import look
 from dfest_cli.reporting.spreadsheet import as_text
 from dfest_cli.reporting.statistics import holm
+from dfest_cli.reporting.trials import Trials
+from dfest_cli.runs.storage.folder import Folder
 
 NASTY = "=<script>alert(1)</script> [bold]$x_1$ | 50% & \\x"
 
@@ -31,6 +33,14 @@ def test_intervals_and_tests_agree_with_scipy(dfest):
 
 def test_holm():
     assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
+def test_a_nearer_flip_refutes_a_stored_optimum(dfest):
+    dfest("sweep", "--dims", 4, "--seeds", 1, "--explainers", "dfest", "--out", "out")
+    (record,) = Folder.open(Path("out")).stored.values()
+    assert Trials.of([record]).frame.reference.tolist() == ["exact"]
+    too_far = record.model_copy(update={"optimum": 2 * record.distance})
+    assert Trials.of([too_far]).frame.reference.tolist() == ["best known"]
 
 
 def test_report_rebuilds_every_file_from_the_records(dfest):
