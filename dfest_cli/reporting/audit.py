@@ -45,6 +45,7 @@ class Audit:
         self._segments = segments_frame(self._outcomes, self._by, self._within)
         self.files = {"segments.csv": to_csv(self._segments)}
         self.changes: list[Table] = []
+        self.differing_rows: Table | None = None
         if self._old:
             self._compare_with_baseline(is_regression)
 
@@ -57,11 +58,12 @@ class Audit:
         self.files["comparison.csv"] = to_csv(pd.DataFrame(segments))
         differing = differences(old, self._results, is_regression)
         self._n_differing = len(differing)
+        self.differing_rows = differences_table(differing, self._results)
         self.files["differences.csv"] = to_csv(pd.DataFrame(differing, columns=Difference._fields))
         self.changes = [
             comparison.fragility_table(segments, self._within),
             comparison.decisions_table(changed, len(new)),
-            differences_table(differing, self._results),
+            self.differing_rows,
             comparison.turnover_table(old, new, self._within),
         ]
 
@@ -88,10 +90,10 @@ class Audit:
             held, tried = comparison.advice_held(self._results)
             found += [Figure(f"{100 * self._change:+.1f}", "points more fragile than the baseline")]
             found += [Figure(f"{self._n_changed:,}", "decisions differ from the baseline's")]
-            found += [Figure(f"{self._n_differing:,}", "rows differ in their decision or flips")]
             if tried:
                 meaning = f"of its {tried:,} simplest flips still hold"
                 found += [Figure(percent(held / tried), meaning)]
+            found += [Figure(f"{self._n_differing:,}", "rows differ in their decision or flips")]
         return found
 
     def meaning(self) -> str:

@@ -80,6 +80,8 @@ def _printed(audit: Audit, selected: list[RowResult], manifest: Manifest) -> lis
         printed = [table for table in (*whole, *shortened) if table.rows]
     else:
         printed = [repr(result) for result in selected]
+        if audit.differing_rows and audit.differing_rows.rows:
+            printed.append(audit.differing_rows)
     if audit.changes:
         printed.append("\n".join(f"{each.value} {each.meaning}" for each in audit.figures()))
     return printed
