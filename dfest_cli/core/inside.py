@@ -128,7 +128,7 @@ class Trees:
     @cached_property
     def largest_sum(self) -> Floats:
         """For each output, a size that no sum of leaves passes."""
-        sizes = np.abs(self.values) * (self.left < 0)[:, None]
+        sizes = np.where(self.left[:, None] < 0, np.abs(self.values), 0)
         return np.asarray(np.maximum.reduceat(sizes, self.roots).sum(axis=0))
 
     @cached_property

@@ -106,6 +106,8 @@ def _was_numbered_by_pandas(booster: Any, column: int, cells: list[Any]) -> bool
     """For a column with no stored categories. If not, `feature_types` declared its own numbers."""
     if not all(isinstance(cell, int | float) for cell in cells):
         return True
+    if sorted(cells) == list(range(len(cells))):
+        return False  # pandas would give them the numbers that they have.
     codes = set()
     stored = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     for tree in stored.get("gbtree", stored)["model"].get("trees", ()):

@@ -1,6 +1,6 @@
 """What the model's parts have learnt, column by column, where it agrees with the table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from dfest_cli.config.names import positions_of
 from dfest_cli.config.source import fold
+from dfest_cli.errors import UserError
 from dfest_cli.features.categories import Known, distinct
 from dfest_cli.models.model import Model
 from dfest_cli.models.parts import Learnt
@@ -63,6 +64,20 @@ def learnt_categories(
         if each.direct or any(_fits(each, cells) for cells in readings if cells is not None):
             found.setdefault(at, LearntCategories([])).parts.append(each)
     return found
+
+
+def refuse_unknown_order(learnt: Mapping[int, LearntCategories], table: pd.DataFrame) -> None:
+    """A booster that knows categories only by their numbers would misread any other order."""
+    for at, column in learnt.items():
+        goes_by_number = any(part.typed and part.direct for part in column.parts)
+        has_order = column.values or isinstance(table.dtypes.iloc[at], pd.CategoricalDtype)
+        if goes_by_number and not has_order:
+            raise UserError(
+                f"The model does not store the categories of '{table.columns[at]}', as XGBoost "
+                "does only from 3.1 on, and their order decides its labels. Give a DataFrame in "
+                "which that column has the `category` dtype that it was fitted on, from Python or "
+                "as --data file.py:name. For text, a Parquet file keeps that dtype too."
+            )
 
 
 def _fits(learnt: Learnt, column: "pd.Series[Any]") -> bool:

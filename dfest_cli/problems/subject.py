@@ -24,7 +24,7 @@ from dfest_cli.models.model import Model
 from dfest_cli.problems.codes import codes_among
 from dfest_cli.problems.dropped import dropped_columns
 from dfest_cli.problems.forms import caller_of
-from dfest_cli.problems.learnt import learnt_categories
+from dfest_cli.problems.learnt import learnt_categories, refuse_unknown_order
 from dfest_cli.problems.matching import as_frames, model_columns
 from dfest_cli.problems.point_model import PointModel, UserModel
 from dfest_cli.problems.privacy import Concealer
@@ -103,6 +103,7 @@ def prepare(
     rows, data = model_columns(model, *as_frames(model, rows, data, source), settings, source)
     table = rows if data is None else data
     learnt = learnt_categories(model, table)
+    refuse_unknown_order(learnt, table)
     caller = caller_of(model, table, learnt, as_given, settings, source)
 
     known_categories = {at: column.known() for at, column in learnt.items()}

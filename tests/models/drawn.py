@@ -22,6 +22,9 @@ N_ROWS = 300
 NUMBERS = ["a", "b", "n"]
 CATEGORIES = ["west", "north", "south", "east"]
 LIBRARIES = [each for each in ("xgboost", "lightgbm", "catboost") if find_spec(each)]
+XGBOOST_STORES_CATEGORIES = "xgboost" in LIBRARIES and hasattr(
+    import_module("xgboost").Booster, "get_categories"
+)
 
 
 @dataclass
@@ -158,7 +161,14 @@ def _xgboost(rng, table, target, task):
         target = (target > target.median()).astype(float)
     kind = xgboost.XGBRegressor if task == "value" else xgboost.XGBClassifier
     rare = pick(
-        rng, {}, {}, {}, {}, {"num_parallel_tree": 2}, {"booster": "dart"}, {"missing": 0.0}
+        rng,
+        {},
+        {},
+        {},
+        {},
+        {"num_parallel_tree": 1 if "absolute" in objective else 2},
+        {"booster": "dart"},
+        {"missing": 0.0},
     )
     model = kind(
         objective=objective,

@@ -171,6 +171,23 @@ def test_codes_that_xgboost_was_told_of_reach_it_unchanged(flips_hold, place, fi
     assert flips_hold(run(place, table), table, model.predict).c.isin(table.c).all()
 
 
+@pytest.mark.parametrize("values", [["west", "east", "north"], [700, 300, 500]])
+def test_the_order_of_categories_that_xgboost_has_lost_is_not_guessed(dfest, write, values):
+    xgboost = pytest.importorskip("xgboost")
+    table = TABLE.assign(c=pd.Categorical.from_codes(np.arange(400) % 3, values))
+    model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True)
+    model.fit(table, table.c == values[0]).get_booster()[:5].save_model("m.json")
+    table.to_csv("t.csv", index=False)
+    flags = ["explain", "--model", "m.json", "--rows", "0-5", "--max-queries", 100, "--out", "out"]
+    assert (
+        "does not store the categories of 'c'" in dfest(*flags, "--data", "t.csv", status=2).stderr
+    )
+    table.to_pickle("t.pickle")
+    write("t.py", "import pandas\ntable = pandas.read_pickle('t.pickle')\n")
+    dfest(*flags, "--data", "t.py:table")
+    assert pd.read_csv("out/rows.csv").label.tolist() == [1, 0, 0, 1, 0, 0]
+
+
 def test_a_statsmodels_fit_gets_its_columns_by_name(flips_hold):
     api = pytest.importorskip("statsmodels.api")
     design = api.add_constant(TABLE)

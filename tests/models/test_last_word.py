@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from dfest_cli import UserError, explain
-from tests.models.drawn import NUMBERS, draw, every_mix, pick
+from tests.models.drawn import NUMBERS, XGBOOST_STORES_CATEGORIES, draw, every_mix, pick
 
 SEEDS = range(*map(int, os.environ.get("DFEST_CASES", "0:40").split(":")))
 N_EXPLAINED = 3
@@ -74,6 +74,8 @@ def test_labels_are_the_models_own_and_bounds_are_below_brute_force(seed, record
     settings = goal | pick(rng, *CONSTRAINTS) | {"max_queries": 150, "top_k": 1}
     # A file's text has no `category` dtype, and so no order of its own for the categories.
     given = table.astype({"k": str}) if rng.random() < 0.5 else table
+    if "xgboost" in drawn.story and not XGBOOST_STORES_CATEGORIES:
+        given = table
     record_property("drawn", [*drawn.story, settings])
 
     def run(**more):
