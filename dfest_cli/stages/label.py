@@ -14,7 +14,7 @@ from dfest_cli.core.arrays import Floats, Labels, Output
 from dfest_cli.core.calls import Dialogue, ModelFailed
 from dfest_cli.core.goal import RangeGoal
 from dfest_cli.core.labels import named_among
-from dfest_cli.errors import UserError
+from dfest_cli.errors import UserError, suggest
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.stages.case import Case, side_by_side
@@ -22,8 +22,8 @@ from dfest_cli.stages.case import Case, side_by_side
 REPEATS = 8  # The row is sent so often, to catch a model that answers at random.
 CLASS_SAMPLE = 32  # So many rows of the data show which classes a function gives.
 AGREEMENT_SAMPLE = 64  # So many rows, and as many random points, compare labels with scores.
-SLIP = 0.8  # A name that is this much like that of a class is taken for a slip.
 SAMPLE_SHARE = 0.1  # Neither sample takes a larger share of the budget than this.
+SLIP = 0.8  # A name that is this much like that of a class is taken for a slip.
 
 
 def label(cases: Sequence[Case]) -> None:
@@ -122,10 +122,10 @@ def _with_target_as_spelt(goal: Goal, output: Output) -> Goal:
 
 def _refuse_slip(target: Any, classes: Labels) -> None:
     """Any other name may be a rare decision of the model's, such as to refer a case."""
-    if close := get_close_matches(str(target), map(str, classes.tolist()), n=1, cutoff=SLIP):
-        raise UserError(
-            f"target_class: the model has no class '{target}'. Did you mean '{close[0]}'?"
-        )
+    names = [str(each) for each in classes.tolist()]
+    if close := get_close_matches(str(target), names, n=1, cutoff=SLIP):
+        remedy = suggest(target, close)
+        raise UserError(f"target_class: the model has no class '{target}'. {remedy}")
 
 
 def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:

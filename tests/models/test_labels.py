@@ -17,8 +17,8 @@ LABELS = (SCORE > 0).astype(int)
 QUIET = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
 
 
-def run(model, table=TABLE, **settings):
-    return explain(model, table[:6], data=table, max_queries=800, top_k=2, **settings)
+def run(model, table=TABLE, max_queries=400, **settings):
+    return explain(model, table[:6], data=table, max_queries=max_queries, top_k=2, **settings)
 
 
 class Wrapper:
@@ -37,11 +37,13 @@ class Wrapper:
 
 
 @pytest.mark.parametrize("names", [("declined", "approved"), (1, 2), (1, 0)])
-@pytest.mark.parametrize("cut_off", [0.5, 0.55, 0.95])
-def test_names_that_are_not_in_classes(flips_hold, names, cut_off):
+# A cut-off near 0.5 may go unnoticed, and a tenth of the budget must then pay for a second try.
+@pytest.mark.parametrize(("cut_off", "budget"), [(0.5, 400), (0.55, 800), (0.95, 400)])
+def test_names_that_are_not_in_classes(flips_hold, names, cut_off, budget):
     model = Wrapper(names, cut_off)
-    flips_hold(run(model), TABLE, model.predict)
-    for result, label in zip(run(model, target_class=names[1]), model.predict(TABLE), strict=False):
+    flips_hold(run(model, max_queries=budget), TABLE, model.predict)
+    results = run(model, max_queries=budget, target_class=names[1])
+    for result, label in zip(results, model.predict(TABLE), strict=False):
         assert result.status == ("already target" if label == names[1] else "ok")
 
 

@@ -27,9 +27,11 @@ def stored(folder):
 
 
 def printed_parts(folder):
-    """Each table, and each line of text. A later release may print more."""
+    """Each table and each line of text, but for those on differing rows, which format 2 lacks."""
     parts = stored(folder)["printed"]
-    return [each for p in parts for each in (p.splitlines() if isinstance(p, str) else [p])]
+    split = [each for p in parts for each in (p.splitlines() if isinstance(p, str) else [p])]
+    additions = ("Rows that differ from the baseline", "rows differ in their decision or flips")
+    return [each for each in split if not any(added in str(each) for added in additions)]
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
@@ -50,8 +52,7 @@ def test_a_report_rebuilds_every_released_file(dfest, folder):
             assert Path("out", name).stat().st_size
         if folder.startswith("format2"):
             assert stored("out")["remarks"] == stored(DATA / folder)["remarks"]
-            now, released = printed_parts("out"), printed_parts(DATA / folder)
-            assert [part for part in now if part in released] == released
+            assert printed_parts("out") == printed_parts(DATA / folder)
 
 
 def test_the_synergy_of_format_1_keeps_its_own_meaning(dfest):

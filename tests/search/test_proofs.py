@@ -274,6 +274,7 @@ def xgboost(kind, **settings):
         (lambda: behind(MinMaxScaler(clip=True)), "clip=True"),
         (lambda: behind(StandardScaler(), SimpleImputer(missing_values=0)), "behind another step"),
         (lambda: behind(FunctionTransformer(np.tanh)), "the step FunctionTransformer"),
+        (lambda: behind(Step(lambda rows: rows * 2)), "the step Step"),
         (lambda: behind(Step(lambda rows: (rows + 7).astype("float32"))), "the step Step"),
         (lambda: behind(Step(lambda rows: rows.clip(-2, 2))), "Step, which bends"),
         (lambda: behind(Step(lambda t: t.assign(a=t.a > t.b))), "Step, which makes a column from"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -49,6 +48,7 @@ class Reach:
     Attributes:
         own: the row's line of the matrix.
         rules: those whose features have all their values in their profiles.
+        ruled_columns: the columns that those rules read.
     """
 
     space: Space
@@ -56,10 +56,7 @@ class Reach:
     own: Floats
     profiles: list[Profile]
     rules: list[Rule]
-
-    @cached_property
-    def ruled_columns(self) -> set[int]:
-        return {column for rule in self.rules for column in rule.columns}
+    ruled_columns: set[int]
 
 
 def reach_of(inside: Inside, space: Space, radius: float, deadline: Deadline) -> Reach:
@@ -105,7 +102,7 @@ class _Profiler:
 
         profiles = self._of_lists({c: each for c, each in listed.items() if len(each[0])})
         profiles += self._of_numbers([each for c, each in numbers.items() if counts[c]])
-        return Reach(space, self._radius, self._own, profiles, rules)
+        return Reach(space, self._radius, self._own, profiles, rules, ruled)
 
     def _listed(self, feature: Axis | Swaps) -> tuple[Floats, Floats]:
         """Its other values within the radius, and their moves."""

@@ -60,9 +60,10 @@ def jumps_of(
     narrow(lines, changes, survey.read)
     jumps = {}
     for line in lines:
-        _refuse_unexplained_spikes(line, changes(line), doubt)
+        changing = changes(line)
+        _refuse_unexplained_spikes(line, changing, doubt)
         is_off = np.asarray(_off_the_line(line, doubt.hints)[:, is_straight[line]].any(axis=1))
-        starts = np.flatnonzero(changes(line) | is_off[:-1] | is_off[1:])
+        starts = np.flatnonzero(changing | is_off[:-1] | is_off[1:])
         jumps[line.column] = np.column_stack([line.values[starts], line.values[starts + 1]])
     return jumps
 
