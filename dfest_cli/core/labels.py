@@ -19,6 +19,11 @@ def is_named(label: Any, name: Any, any_case: bool = False) -> bool:
     return bool(label == name) or str(label) == str(name)
 
 
+def is_same_class(label: Any, other: Any) -> bool:
+    """Two models may spell one class in two ways, such as 1 and "1", or in another letter case."""
+    return is_named(label, other, any_case=True) or is_named(other, label, any_case=True)
+
+
 def named_among(labels: Iterable[Any], name: Any) -> list[Any]:
     """The labels that `name` means most exactly. Letter case is ignored only as a last resort."""
     labels = list(labels)

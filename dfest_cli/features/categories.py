@@ -53,6 +53,10 @@ class Category(Feature):
     def n_coordinates(self) -> int:
         return 1 if self.held else max(1, len(self.allowed))
 
+    @property
+    def n_values(self) -> int:
+        return 0 if self.held in _HELD_BY_THE_DATA else len(self.allowed)
+
     def encode(self, table: pd.DataFrame) -> Floats:
         codes = _index(self.levels).get_indexer(_index(table.iloc[:, self.columns[0]]))
         return np.where(codes < 0, np.nan, codes)

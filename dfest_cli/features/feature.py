@@ -36,6 +36,11 @@ class Feature:
         """The most that it has in an offset. One that is held counts as one, as its cell does."""
         return 1
 
+    @property
+    def n_values(self) -> int:
+        """How many values it may take, if it counts as a category; else 0."""
+        return 0
+
     def encode(self, table: pd.DataFrame) -> Floats:
         """Its value in each row; NaN for a gap."""
         return np.full(len(table), np.nan)

@@ -42,6 +42,11 @@ class Number(Feature):
     outliers: int = 0
     narrow: Any = None  # its dtype, if that is float32 or float16
 
+    @property
+    def n_values(self) -> int:
+        """With only two values it is a category in all but name, as sex is when coded 1 and 2."""
+        return 2 if len(self.levels or ()) == 2 else 0
+
     def encode(self, table: pd.DataFrame) -> Floats:
         return floats(table.iloc[:, self.columns[0]], self.base)
 

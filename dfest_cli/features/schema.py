@@ -39,6 +39,12 @@ class Schema:
         return [feature for feature in self.features if not feature.is_dropped]
 
     @cached_property
+    def categories(self) -> dict[int, Feature]:
+        """By their places in a point, the kept features whose values only name things."""
+        places = enumerate(self.features)
+        return {at: each for at, each in places if each.n_values and not each.is_dropped}
+
+    @cached_property
     def kept_columns(self) -> list[int]:
         return sorted(column for feature in self.kept for column in feature.columns)
 

@@ -53,7 +53,7 @@ class Subject:
         return Case(
             self.problem(row),
             self.settings,
-            feature_names=[feature.name for feature in self.schema.features],
+            categories={at: each.name for at, each in self.schema.categories.items()},
             read_inside=self.model.read_inside,
         )
 

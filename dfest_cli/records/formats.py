@@ -25,8 +25,7 @@ def current_trial(stored: Json, path: Path) -> Json:
 
 
 def current_row(stored: Json, path: Path) -> Json:
-    """Rows have only gained fields so far."""
-    return _migrated(stored, {}, path)
+    return _migrated(stored, {2: _row_from_2}, path)
 
 
 def _migrated(stored: Json, steps: Steps, path: Path) -> Json:
@@ -65,6 +64,14 @@ def _tagged(terms: Json) -> Json:
     from dfest_cli.features.categories import tags_of
 
     return terms | {"values": tags_of(terms["values"])} if "values" in terms else terms
+
+
+def _row_from_2(row: Json) -> Json:
+    """Format 2 did not say whether a search had scores, but only scores gave it a synergy."""
+    if not row["nearest"]:
+        return row
+    flips = [row["nearest"], *row["simplest"], *row["interactions"]]
+    return row | {"saw_scores": any(flip["synergy"] is not None for flip in flips)}
 
 
 def _trial_from_1(trial: Json) -> Json:

@@ -1,6 +1,6 @@
 """One row on its way through the stages."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class Case:
 
     Attributes:
         entrant: in a benchmark, the explainer that searches in place of dfest's own search.
-        feature_names: the name of each column of a point.
+        categories: by its column in a point, the name of each category.
         read_inside: reads the model for the exact solver.
         watch: is shown the offsets and the margins of each call that the search makes.
         scores_are_in_doubt: whether only a sample says that the labels follow the scores.
@@ -52,7 +52,7 @@ class Case:
     problem: Problem
     settings: ExplainSettings
     entrant: Entrant | None = None
-    feature_names: Sequence[Any] = ()
+    categories: Mapping[int, Any] = field(default_factory=dict)
     read_inside: Callable[[], Inside] | None = None
     earlier: EarlierFlips | None = None
     watch: Callable[[Floats, Floats], None] | None = None

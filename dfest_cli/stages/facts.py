@@ -20,6 +20,7 @@ class Facts:
         lower_bound: no flip is nearer than this. Only the exact solver gives one.
         proved: whether that bound proves the nearest flip, or that there is none.
         lone_categories: the features of which one change of category flips the row.
+        saw_scores: whether the search had scores. It is None for a row that was not searched.
         advice_holds: whether a baseline's simplest flip still has its outcome.
         witnesses, trace: the model's answers by which a resume knows it again.
     """
@@ -31,6 +32,7 @@ class Facts:
     lower_bound: float | None = None
     proved: bool = False
     lone_categories: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
+    saw_scores: bool | None = field(default=None, metadata=_NO_COLUMN)
     advice_holds: bool | None = field(default=None, metadata=_NO_COLUMN)
     witnesses: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
     trace: Trace | None = field(default=None, metadata=_NO_COLUMN)

@@ -12,12 +12,13 @@ from dfest_cli.stages.label import label
 from dfest_cli.stages.prove import prove, refute
 from dfest_cli.stages.recall import recall
 from dfest_cli.stages.search import search
+from dfest_cli.stages.swap import swap
 from dfest_cli.stages.synergy import synergy
 from dfest_cli.stages.verify import verify
 from dfest_cli.stages.witness import witness
 
 Stage = Callable[[Sequence[Case]], None]
-FINDING: tuple[Stage, ...] = (search, recall, harden, prove, verify)
+FINDING: tuple[Stage, ...] = (search, swap, recall, harden, prove, verify)
 
 
 def second_try(cases: Sequence[Case]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from dfest_cli.cells import plain
 from dfest_cli.core.calls import Dialogue
 from dfest_cli.core.goal import RangeGoal
+from dfest_cli.core.labels import is_same_class
 from dfest_cli.stages.case import Case, side_by_side
 
 
@@ -25,7 +26,7 @@ def _recall(case: Case) -> Dialogue[None]:
     if isinstance(goal, RangeGoal):
         case.facts.advice_holds = bool(reached[0])
     else:
-        case.facts.advice_holds = plain(goal.labels(output)[0]) == earlier.label
+        case.facts.advice_holds = is_same_class(plain(goal.labels(output)[0]), earlier.label)
 
     offsets = space.encode(earlier.points)
     allowed = space.project(offsets)

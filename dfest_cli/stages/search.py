@@ -46,10 +46,8 @@ def _own_search(case: Case) -> Dialogue[None]:
         return margins
 
     case.explanation = yield from relay(row_search.steps(), ask)
-    if case.feature_names:
-        columns = row_search.lone_categories().tolist()
-        case.facts.lone_categories = [case.feature_names[column] for column in columns]
     if not case.retries_from_labels:
+        case.facts.saw_scores = oracle.has_scores
         case.facts.trace = Trace(calls, case.explanation.distance)
 
 

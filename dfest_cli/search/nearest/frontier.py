@@ -16,7 +16,6 @@ class Frontier:
         self.n_features = len(space.lower)
         self.max_radius = max_radius
         self._max_changes = max_changes
-        self.alone = np.zeros(self.n_features, dtype=bool)  # the coordinates seen to flip alone
         self._best: dict[int, Floats] = {}
         self._distances = np.full(self.n_features + 1, np.inf)
 
@@ -40,7 +39,6 @@ class Frontier:
         if not len(flips):
             return
         sizes, distances = Space.changes(flips), lengths(flips)
-        self.alone |= flips[sizes == 1].any(axis=0)
         better = ((distances < self._distances[sizes]) & (sizes > 0)).nonzero()[0]
         for flip in better[np.argsort(-distances[better])]:
             if distances[flip] <= self.max_radius:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from dfest_cli.core import Explanation, Problem, Space
-from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.arrays import Floats
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.explanation import Stopped
@@ -55,11 +55,6 @@ class RowSearch:
         others = self._frontier.flips()
         explanation = Explanation.from_search(self._interactions(), others, self._space.cost)
         return replace(explanation, stopped=self._why_stopped())
-
-    def lone_categories(self) -> Indices:
-        """The columns of the categories that were seen to flip the row on their own."""
-        first = self._space.n_numbers
-        return np.unique(self._space.free[first:][self._frontier.alone[first:]])
 
     def _search(self) -> Asking[None]:
         if moves := starts.all_moves(self._space, self._budget.left):
