@@ -30,7 +30,7 @@ def _named(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @click.argument("results", type=options.FOLDER, metavar="DIR")
 @click.option("--baseline", type=options.FOLDER, required=True, help="The run to compare with.")
 @click.option(
-    "--tolerance", metavar="[METRIC=]X", multiple=True, callback=_named, help="Of any mean."
+    "--tolerance", metavar="[METRIC=]X", multiple=True, callback=_named, help="Of any measure."
 )
 @click.option("--loss-tolerance", "ranking_loss", type=_AMOUNT, help="[default: 0.01]")
 @click.option("--precision-tolerance", "precision_at_k", type=_AMOUNT, help="[default: 0.05]")
@@ -41,8 +41,10 @@ def check(results: Path, baseline: Path, tolerance: dict[str, float], **usual: A
     Exits 1 if the mean of any metric, or of the queries, is worse by more than its tolerance, and
     for a failed or missing trial. Timing only advises.
 
-    For runs of explain, exits 1 if the fragile share rose by more than --tolerance (0.02), overall
-    or in a segment, or if a row failed; and 2 if the runs cannot be compared.
+    For runs of explain, exits 1 if a row failed, or if any of these passes its tolerance:
+    fragile_share (a rise of 0.02, overall or in a segment), one_category_share (a rise of 0.05,
+    for any category) and decisions_changed (0.25). A bare --tolerance X sets the first. It exits 2
+    if the runs cannot be compared.
     """
     from dfest_cli.runs.storage.folder import Folder
 
@@ -50,10 +52,10 @@ def check(results: Path, baseline: Path, tolerance: dict[str, float], **usual: A
     flagged = {name: value for name, value in usual.items() if value is not None}
     if run.manifest.kind == "benchmark":
         faults, praise = _check_benchmark(run, base, flagged | tolerance)
-    elif flagged or tolerance.keys() - {"", "fragile_share"}:
-        raise UserError("For runs of explain, the only tolerance is --tolerance X.")
+    elif flagged:
+        raise UserError("For runs of explain, give each tolerance as --tolerance NAME=X.")
     else:
-        faults, praise = _check_audit(run, base, next(iter(tolerance.values()), None))
+        faults, praise = _check_audit(run, base, tolerance)
 
     if faults:
         click.echo(terminal.printable(f"FAIL: {'; '.join(faults)}."))
@@ -89,18 +91,23 @@ def _check_benchmark(
 
 
 def _check_audit(
-    run: "Folder[Any]", base: "Folder[Any]", tolerance: float | None
+    run: "Folder[Any]", base: "Folder[Any]", given: dict[str, float]
 ) -> tuple[list[str], str]:
     """As `_check_benchmark`, for two runs of explain."""
-    from dfest_cli.reporting.audit_gate import judge
-    from dfest_cli.reporting.comparison import TOLERANCE
+    from dfest_cli.reporting.audit_gate import Judgement, tolerances_of
+    from dfest_cli.reporting.comparison_tables import judged
     from dfest_cli.runs.rows.baseline import FinishedRun
 
+    tolerances = tolerances_of({name or "fragile_share": each for name, each in given.items()})
     new, old = FinishedRun.of(run), FinishedRun.of(base)
     if why := new.why_incomparable(old):
         remedy = f"Explain the new model with --baseline {base.path}"
         raise UserError(f"The runs cannot be compared: {why}. {remedy}.")
-    tolerance = TOLERANCE if tolerance is None else tolerance
-    table, faults = judge(new.results, old.results, new.selection, tolerance)
-    terminal.show([table], None)
-    return faults, f"{len(new.results):,} rows are no more fragile than in the baseline"
+
+    is_regression, has_target = run.manifest.is_regression, old.selection.has_target
+    judgement = Judgement(new.findings, old.findings, is_regression, has_target, tolerances)
+    terminal.show(judged(judgement), None)
+    for remark in judgement.left_out():
+        click.echo(terminal.printable(remark))
+    judgement.require_a_verdict()
+    return judgement.faults, f"{len(new.results):,} rows are no worse than in the baseline"

@@ -58,12 +58,17 @@ def _option(setting: "Declaration") -> click.Option:
     readers: dict[Flag, Callable[..., Any]] = {
         Flag.LIST: joined,
         Flag.PAIRS: _pairs,
+        Flag.REPEATED: _texts,
         Flag.PAIRS_OR_VALUE: _pairs_or_value,
     }
     option = partial(click.Option, names, metavar=setting.about.metavar, help=setting.help)
     if reader := readers.get(setting.about.flag):
         return option(multiple=True, callback=reader)
     return option()
+
+
+def _texts(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return list(texts) or None
 
 
 def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:

@@ -18,7 +18,8 @@ class Topic(StrEnum):
     FIRST_JOB = "A first job"
     GOAL = "What counts as a flip"
     MOVES = "What may change"
-    ROWS = "Choosing rows, and audits"
+    ROWS = "Choosing rows"
+    AUDIT = "Summing them up"
     SEARCH = "The search"
     COLUMNS = "Reading the table"
     RUNNING = "Running"
@@ -31,6 +32,7 @@ class Flag(Enum):
     LIST = auto()  # Names with commas. Repeating the flag adds to them.
     PAIRS = auto()  # As in a=1,b=2. Repeating the flag adds to them.
     PAIRS_OR_VALUE = auto()
+    REPEATED = auto()  # Each use of the flag gives one text, which the field reads.
     NONE = auto()  # It is too large for a flag, so it needs a config.
 
 
@@ -66,7 +68,7 @@ class Declaration(NamedTuple):
     @property
     def help(self) -> str:
         """With the default, if there is one to speak of."""
-        has_default = self.default not in (None, []) and not self.is_switch
+        has_default = self.default not in (None, [], {}) and not self.is_switch
         usual = self.about.usual
         if has_default and not usual:
             usual = str(self.default).removesuffix(".0")

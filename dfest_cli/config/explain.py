@@ -149,7 +149,11 @@ class ExplainSettings(Settings):
     ] = None
 
 
+def names_of_result_settings() -> list[str]:
+    """Those that a row's result depends on."""
+    return [each.name for each in declarations(ExplainSettings) if each.about.changes_results]
+
+
 def result_settings(settings: ExplainSettings) -> dict[str, Any]:
-    """The settings that a row's result depends on, as JSON holds them."""
-    names = {each.name for each in declarations(ExplainSettings) if each.about.changes_results}
-    return settings.model_dump(mode="json", include=names)
+    """As JSON holds them."""
+    return settings.model_dump(mode="json", include=set(names_of_result_settings()))

@@ -10,17 +10,17 @@ from pydantic import BeforeValidator, Field
 
 from dfest_cli import limits
 from dfest_cli.config.about import About, Flag, Topic
+from dfest_cli.config.audit import AuditSettings, Grouping
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.layout import Layout
 from dfest_cli.config.source import Source, fold
-from dfest_cli.config.validation import Settings, named, validate
-from dfest_cli.config.values import Names, Positive, Whole
+from dfest_cli.config.validation import named, validate
+from dfest_cli.config.values import Whole
 from dfest_cli.config.yaml_file import read_yaml
 from dfest_cli.errors import UserError
 
-WITHIN = 0.05  # That is 0.3 standard deviations of one feature.
 MOST_FIGURES = 100
-CHOICE_OF_ROWS = {"rows", "where", "sample"}
+CHOICE_OF_ROWS = {"rows", "where", "decision", "sample"}
 _SPAN = re.compile(r"\s*(?P<first>\d{1,12})\s*(?:(?:-|\u2013|\.\.)\s*(?P<last>\d{1,12})\s*)?")
 
 
@@ -52,19 +52,7 @@ SampleSize = Annotated[Whole, Field(ge=1, le=limits.EXPLAINED_ROWS)]
 FigureCount = Annotated[Whole, Field(ge=0, le=MOST_FIGURES)]
 _first_job = partial(About, Topic.FIRST_JOB)
 _rows = partial(About, Topic.ROWS)
-
-
-class AuditSettings(Settings):
-    """Which rows are explained, and how they are summed up. None changes a row's result."""
-
-    where: Annotated[str | None, _rows('Only these rows, as in "age < 30".', "RULE")] = None
-    sample: Annotated[
-        SampleSize | None, _rows("Only so many of them, chosen by the seed.", "N")
-    ] = None
-    by: Annotated[
-        Names, _rows("Sum up by this column's segments. Repeatable.", "COLUMN", Flag.LIST)
-    ] = []
-    within: Annotated[Positive, _rows("A flip this near is fragile.", "D")] = WITHIN
+_audit = partial(About, Topic.AUDIT)
 
 
 class FileSettings(ExplainSettings, Layout):
@@ -81,11 +69,18 @@ class Job(FileSettings, AuditSettings):
     rows: Annotated[
         Positions, _first_job("Positions in the data, from 0.", "0-19,42", Flag.LIST, usual="all")
     ] = None
+    where: Annotated[str | None, _rows('Only these rows, as in "age < 30".', "RULE")] = None
+    decision: Annotated[str | None, _rows("Only rows that the model decides so.", "LABEL")] = None
+    sample: Annotated[
+        SampleSize | None, _rows("Only so many of them, chosen by the seed.", "N")
+    ] = None
     row: Annotated[
         dict[str, str | None] | None, _rows("One row, typed by hand.", "A=1,B=2", Flag.PAIRS)
     ] = None
-    baseline: Annotated[str | None, _rows("An earlier model's run, to compare with.", "DIR")] = None
-    figures: Annotated[FigureCount, _rows("Draw the first N rows.", "N")] = 1
+    baseline: Annotated[str | None, _audit("An earlier model's run, to compare with.", "DIR")] = (
+        None
+    )
+    figures: Annotated[FigureCount, _audit("Draw the first N rows.", "N")] = 1
 
 
 def load_job(path: Path | None, flags: Mapping[str, Any]) -> tuple[Job, Source]:
@@ -106,7 +101,7 @@ def load_job(path: Path | None, flags: Mapping[str, Any]) -> tuple[Job, Source]:
     if job.data is None and job.row is None:
         remedy = "give a table, or else one row by hand with `row` and `scale`"
         raise source.error(("data",), remedy)
-    chooses_rows = job.rows is not None or job.where or job.sample or job.by
+    chooses_rows = any(getattr(job, name) for name in (*CHOICE_OF_ROWS, *Grouping.model_fields))
     if job.row is not None and chooses_rows:
         raise source.error(("rows",), "give either rows of the table or one `row` by hand")
     return job, source

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from pandas.api import types
 from dfest_cli.cells import plain
 from dfest_cli.config.constraints import Constraint
 from dfest_cli.config.source import fold
+from dfest_cli.config.values import looks_like_number, to_number
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.labels import named_among
 from dfest_cli.core.moves import Axis, Swaps
@@ -56,6 +58,15 @@ class Category(Feature):
     @property
     def n_values(self) -> int:
         return 0 if self.held in _HELD_BY_THE_DATA else len(self.allowed)
+
+    @cached_property
+    def numbers(self) -> list[Any] | None:
+        """Its levels as exact numbers, if they are numbers, or digits such as `007`."""
+        if all(isinstance(level, int | float) for level in self.levels):
+            return list(self.levels)
+        if all(isinstance(level, str) and looks_like_number(level) for level in self.levels):
+            return list(map(to_number, self.levels))
+        return None
 
     def encode(self, table: pd.DataFrame) -> Floats:
         codes = _index(self.levels).get_indexer(_index(table.iloc[:, self.columns[0]]))

@@ -12,20 +12,23 @@ import numpy as np
 
 from dfest_cli.config.names import position_of
 from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.errors import suggest
+from dfest_cli.errors import UserError, suggest
+from dfest_cli.features.arithmetic import calculated, exactly
 from dfest_cli.features.categories import Category
+from dfest_cli.features.dates import Dates
 from dfest_cli.features.feature import Feature, Refuse
 from dfest_cli.features.numbers import Number
 
 MOST_CHARACTERS = 2_000
+MOST_NESTING = 50
 _ARITHMETIC = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
 }
 _COMPARISONS = {
     ast.Eq: operator.eq,
@@ -60,8 +63,12 @@ class Condition:
             if len(text) > MOST_CHARACTERS:
                 raise self._refuse(f"there are over {MOST_CHARACTERS:,} characters. Split it")
             tree = ast.parse(_QUOTED.sub(self._placeholder, text).strip(), mode="eval")
+            if _nesting(tree) > MOST_NESTING:
+                raise self._refuse(f"it is nested over {MOST_NESTING} deep. Simplify it")
             self._formula = self._truth(tree.body)
-        except (SyntaxError, RecursionError, MemoryError, OverflowError):
+        except UserError:
+            raise
+        except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
             raise self._refuse(f"something is amiss. {_GRAMMAR}; equality is ==") from None
         if not self.columns:
             raise self._refuse("no column is named. Add one")
@@ -86,7 +93,7 @@ class Condition:
             return _joined(np.logical_and, [self._comparison(*each) for each in pairs])
         term = self._term(node)
         if isinstance(term, _Coded) and term.feature.kind == "yes/no":
-            return _lookup(term, [False, True, *[False] * len(term.feature.levels)], False)
+            return lambda points: points[:, term.at] == 1
         if isinstance(node, ast.Name) and _member(self._features, self._name(node)):
             return self._compared(term, operator.eq, 1.0)
         raise self._refuse(f"'{ast.unparse(node)}' is neither true nor false. Compare it")
@@ -108,20 +115,11 @@ class Condition:
         if isinstance(right, _Coded) and not isinstance(left, _Coded):
             return self._compared(right, lambda a, b: compare(b, a), left)
         is_equality = compare(0, 1) == compare(1, 0)
-        if isinstance(left, _Coded) and not _has_numbers(left) and not callable(right):
-            feature = left.feature
-            if not is_equality and not feature.ranked:
-                raise self._refuse(f"'{feature.name}' has no order. Give it one, or use == or in")
-            usable = len(feature.levels) if is_equality else feature.ranked
-            if isinstance(right, _Coded):
-                places = {level: code for code, level in enumerate(feature.levels)}
-                unknown = -1 if is_equality else np.nan
-                codes = [places.get(level, unknown) for level in right.feature.levels]
-                other = _lookup(right, codes, np.nan)
-            else:
-                other = self._number(feature.code_of(_as_typed(right, feature), self._refuse))
-            ranks = [code if code < usable else np.nan for code in range(len(feature.levels))]
-            left, right = _lookup(left, ranks, np.nan), other
+        if isinstance(left, _Coded) and not callable(right):
+            if isinstance(left.feature, Dates):
+                left, right = self._as_times(left, left.feature, right, is_equality)
+            elif not _goes_by_number(left, right):
+                left, right = self._as_ranks(left, right, is_equality)
         first, second = self._number(left), self._number(right)
 
         def formula(points: Floats) -> Any:
@@ -129,6 +127,31 @@ class Condition:
             return compare(a, b) & (a == a) & (b == b)
 
         return formula
+
+    def _as_times(
+        self, left: _Coded, dates: Dates, right: Any, is_equality: bool
+    ) -> tuple[Formula, Any]:
+        if not isinstance(right, _Coded):
+            own, typed = dates.against(right, is_equality, self._refuse)
+            return _lookup(left, own.tolist(), np.nan), typed[0]
+        if not isinstance(right.feature, Dates):
+            raise self._refuse(f"'{dates.name}' holds dates, and '{right.feature.name}' does not")
+        own, theirs = dates.against(right.feature, is_equality, self._refuse)
+        return _lookup(left, own.tolist(), np.nan), _lookup(right, theirs.tolist(), np.nan)
+
+    def _as_ranks(self, left: _Coded, right: Any, is_equality: bool) -> tuple[Formula, Any]:
+        feature = left.feature
+        if not is_equality and not feature.ranked:
+            raise self._refuse(f"'{feature.name}' has no order. Give it one, or use == or in")
+        usable = len(feature.levels) if is_equality else feature.ranked
+        ranks = [code if code < usable else np.nan for code in range(len(feature.levels))]
+        own = _lookup(left, ranks, np.nan)
+        if not isinstance(right, _Coded):
+            return own, feature.code_of(_as_typed(right, feature), self._refuse)
+        places = {level: code for code, level in enumerate(feature.levels)}
+        unknown = -1 if is_equality else np.nan
+        codes = [places.get(level, unknown) for level in right.feature.levels]
+        return own, _lookup(right, codes, np.nan)
 
     def _term(self, node: ast.expr) -> Any:
         """A literal, a category, or a formula for a number."""
@@ -140,20 +163,35 @@ class Condition:
             sign = -1 if isinstance(node.op, ast.USub) else 1
             inner = self._number(self._term(node.operand))
             return lambda points: sign * inner(points)
-        if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
-            operands = [self._number(self._term(side)) for side in (node.left, node.right)]
-            return _joined(_ARITHMETIC[type(node.op)], operands)
+        if _is_arithmetic(node):
+            return self._calculation(node)
         raise self._refuse(f"'{ast.unparse(node)}' is not allowed. {_GRAMMAR}")
 
+    def _calculation(self, node: Any) -> Formula:
+        """A long sum is worked out in a loop, since recursion would not reach its end."""
+        steps = []
+        while _is_arithmetic(node):
+            steps.append((_ARITHMETIC[type(node.op)], self._number(self._term(node.right))))
+            node = node.left
+        first = self._number(self._term(node))
+
+        def formula(points: Floats) -> Any:
+            value = first(points)
+            for operation, operand in reversed(steps):
+                value = calculated(operation, value, operand(points))
+            return value
+
+        return formula
+
     def _number(self, term: Any) -> Formula:
-        if isinstance(term, _Coded) and _has_numbers(term):
-            return _lookup(term, [float(level) for level in term.feature.levels], np.nan)
+        if isinstance(term, _Coded) and term.feature.numbers is not None:
+            return _lookup(term, term.feature.numbers, np.nan)
         if isinstance(term, _Coded | str):
             name = term if isinstance(term, str) else term.feature.name
             raise self._refuse(f"'{name}' is text, where a number is needed")
         if callable(term):
             return term  # type: ignore[no-any-return]
-        value = np.float64(term)
+        value = exactly([term])
         return lambda points: value
 
     def _name(self, node: ast.Name) -> str:
@@ -198,12 +236,36 @@ def _as_typed(literal: Any, feature: Category) -> Any:
     )
 
 
-def _has_numbers(term: _Coded) -> bool:
-    return all(isinstance(level, int | float) for level in term.feature.levels)
+def _goes_by_number(left: _Coded, right: Any) -> bool:
+    """Codes in digits compare as text with text, and as numbers with a number."""
+    feature = left.feature
+    if feature.numbers is None or isinstance(right, str):
+        return False
+    is_text = any(isinstance(level, str) for level in feature.levels)
+    if isinstance(right, _Coded) and right.feature.numbers is None:
+        return False
+    return not (is_text and feature.ranked)
+
+
+def _is_arithmetic(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC
+
+
+def _nesting(tree: ast.AST) -> int:
+    """The terms of one sum or product are all on one level."""
+    deepest = 0
+    waiting = [(tree, 0)]
+    while waiting:
+        node, depth = waiting.pop()
+        deepest = max(deepest, depth)
+        for child in ast.iter_child_nodes(node):
+            is_same_level = isinstance(node, ast.BinOp) and child is node.left
+            waiting.append((child, depth if is_same_level else depth + 1))
+    return deepest
 
 
 def _lookup(term: _Coded, by_code: list[Any], for_gaps: Any) -> Formula:
-    table = np.array([*by_code, for_gaps])
+    table = exactly([*by_code, for_gaps])
     return lambda points: table[np.nan_to_num(points[:, term.at], nan=-1).astype(np.intp)]
 
 

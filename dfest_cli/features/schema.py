@@ -49,6 +49,11 @@ class Schema:
         return sorted(column for feature in self.kept for column in feature.columns)
 
     @cached_property
+    def kept_names(self) -> dict[int, Any]:
+        """The name of each of those columns, by its position."""
+        return {column: self.rows.columns[column] for column in self.kept_columns}
+
+    @cached_property
     def deciding_columns(self) -> list[int]:
         """Those that a result depends on: the kept ones, and any that a rule reads."""
         read = [self.features[at] for condition in self.conditions for at in condition.columns]

@@ -52,6 +52,10 @@ def _manifest_from_2(manifest: Json) -> Json:
     audit = manifest.get("audit") or None
     if audit:
         audit = audit | {"terms": {name: _tagged(each) for name, each in audit["terms"].items()}}
+    if audit and audit["baseline"]:
+        # Format 2 compared two runs on the later one's terms, and did not name the earlier model.
+        scope = {"model": "the baseline's model", "within": audit["within"], "by": audit["by"]}
+        audit["baseline_scope"] = scope | {"categories": None}
     return manifest | {
         "features": features,
         "audit": audit,

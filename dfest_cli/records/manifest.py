@@ -1,5 +1,6 @@
 """run.json: what a folder is for, and what its reports need besides the records."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, field_validator
@@ -7,7 +8,9 @@ from pydantic import BaseModel, field_validator
 from dfest_cli.config.explain import ExplainSettings, result_settings
 from dfest_cli.features.description import Description
 from dfest_cli.features.segmentation import Segmentation
-from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.findings import Findings, Scope, Tried
+from dfest_cli.results.outcome import Outcome, SecondLook
+from dfest_cli.results.row import RowResult
 
 RunKind = Literal["benchmark", "explain"]
 
@@ -21,7 +24,9 @@ class Selection(BaseModel):
         settings: those that their results depend on.
         terms: by feature, what was taken from the data.
         sources: the model, the table and the baseline, in words.
-        baseline: the outcome of each row in the baseline, if there was one.
+        categories: as in `Scope`.
+        second_looks: by position, for the sample of rows that were searched again.
+        baseline, baseline_scope: the baseline's findings, if there was one.
     """
 
     keys: list[str]
@@ -32,13 +37,31 @@ class Selection(BaseModel):
     sources: dict[str, str]
     by: dict[str, Segmentation]
     within: float
+    look_again: int | None = None
+    class_names: dict[str, str] = {}
+    categories: dict[str, Tried] | None = None
+    second_looks: dict[int, SecondLook] = {}
     baseline: list[Outcome]
+    baseline_scope: Scope | None = None
 
     @field_validator("settings")
     @classmethod
     def _with_later_settings(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """A run from before a setting existed was made with that setting's default."""
         return result_settings(ExplainSettings()) | stored
+
+    @property
+    def has_target(self) -> bool:
+        goals = ("target_class", "target_min", "target_max")
+        return any(self.settings[name] is not None for name in goals)
+
+    def findings(self, results: Sequence[RowResult]) -> Findings:
+        outcomes = [Outcome.of(each, self.second_looks.get(each.row)) for each in results]
+        scope = Scope(self.sources["model"], self.within, self.by, self.categories)
+        return Findings(outcomes, scope)
+
+    def baseline_findings(self) -> Findings | None:
+        return Findings(self.baseline, self.baseline_scope) if self.baseline_scope else None
 
 
 class Manifest(BaseModel):
@@ -68,6 +91,7 @@ class Manifest(BaseModel):
     reading: list[str] = []  # Remarks on how the table's file was read.
     drawn: list[str] = []  # The keys of the rows that have figures.
     lime: dict[int, list[float] | None] = {}  # By the position of such a row, LIME's weights.
+    second_looks: dict[str, SecondLook] = {}  # By key, all that a later command can reuse.
     versions: dict[str, str] = {}
     is_regression: bool = False
     synergy_is_instability: bool = False  # That was its meaning in format 1.

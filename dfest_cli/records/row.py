@@ -1,7 +1,7 @@
 """The record of one explained row."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -25,11 +25,9 @@ class RowRecord:
     typed: TypedCells | None = None
 
     @classmethod
-    def of(
-        cls, key: str, result: RowResult, columns: Sequence[int], typed: TypedCells | None
-    ) -> Self:
-        """With only these of the row's columns, and with its values as they will be read back."""
-        return cls.from_json(cls(key, _with_columns(result, columns), typed).to_json())
+    def of(cls, key: str, result: RowResult, typed: TypedCells | None) -> Self:
+        """With the result's values as they will be read back."""
+        return cls.from_json(cls(key, result, typed).to_json())
 
     @property
     def status(self) -> str:
@@ -64,23 +62,6 @@ class RowRecord:
             interactions=[_flip_from_json(flip, origin) for flip in line["interactions"]],
         )
         return cls(line["key"], result, line.get("typed"))
-
-
-def _with_columns(result: RowResult, columns: Sequence[int]) -> RowResult:
-    origin = dict(result.origin.iloc[list(columns)].items())
-    positions = {column: position for position, column in enumerate(columns)}
-
-    def renumbered(flip: Flip) -> Flip:
-        changes = tuple(change.renumbered(positions) for change in flip.changes)
-        return replace(flip, changes=changes, origin=origin)
-
-    return replace(
-        result,
-        origin=origin,
-        nearest=renumbered(result.nearest) if result.nearest else None,
-        simplest=[renumbered(flip) for flip in result.simplest],
-        interactions=[renumbered(flip) for flip in result.interactions],
-    )
 
 
 def _flip_to_json(flip: Flip) -> dict[str, Any]:

@@ -1,28 +1,250 @@
-"""The gate for a model's CI: two runs of `explain`, row by row."""
+"""The gate for a model's CI: two runs of `explain`, row by row, on the baseline's terms."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import nan
+from typing import Any, NamedTuple
 
-from dfest_cli.records.manifest import Selection
-from dfest_cli.reporting.comparison import compare_segments, fragility_table
-from dfest_cli.reporting.table import Table
+from dfest_cli.config.source import fold
+from dfest_cli.errors import UserError, shortlist, suggest
+from dfest_cli.reporting import comparison
+from dfest_cli.reporting.comparison import SegmentChange, verdict_on
+from dfest_cli.reporting.table import percent
 from dfest_cli.reporting.verdict import Verdict
+from dfest_cli.results.findings import Findings, Tried
 from dfest_cli.results.outcome import Outcome
-from dfest_cli.results.row import RowResult
-from dfest_cli.statuses import FAULTS
+from dfest_cli.results.shares import Misses
+from dfest_cli.statuses import NOTHING_FREE
+
+MOST_NAMED = 3
+# A model that keeps every decision, and this share of the old flips, may well be the same model.
+NEARLY_ALL_FLIPS = 0.9
+MORE_MISSES_THAN_LUCK = 3
+_MORE_QUERIES = "Make the baseline again with a larger --max-queries"
 
 
-def judge(
-    new: Sequence[RowResult], old: Sequence[RowResult], selection: Selection, tolerance: float
-) -> tuple[Table, list[str]]:
-    """The table, and what fails. The segments and `within` are those of the selection."""
-    before = [Outcome.of(result) for result in old]
-    after = [Outcome.of(result) for result in new]
-    segments = compare_segments(before, after, selection.by, selection.within)
-    faults = [
-        f"more rows are fragile in {segment.name}"
-        for segment in segments
-        if segment.verdict(tolerance) is Verdict.WORSE
-    ]
-    if n_failed := sum(result.status in FAULTS for result in new):
-        faults.append(f"{n_failed:,} rows failed or were unstable")
-    return fragility_table(segments, selection.within, tolerance), faults
+class Tolerances(NamedTuple):
+    """How far each share of the rows may rise."""
+
+    fragile_share: float = 0.02
+    one_category_share: float = 0.05
+    decisions_changed: float = 0.25
+
+
+def tolerances_of(given: Mapping[str, float]) -> Tolerances:
+    for name, amount in given.items():
+        if name not in Tolerances._fields:
+            raise UserError(f"there is no tolerance '{name}'. {suggest(name, Tolerances._fields)}")
+        if not amount >= 0:
+            raise UserError(f"{name}: a tolerance is 0 or more, as in 0.05.")
+    return Tolerances(**given)
+
+
+class CategoryChange(NamedTuple):
+    """The share of rows that a change of one category flips. It is NaN where that is not known."""
+
+    name: str | None  # None stands for any category.
+    before: float
+    after: float
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The new model passes, or it fails with `faults`, or else there is an `obstacle`."""
+
+    new: Findings
+    old: Findings
+    is_regression: bool
+    has_target: bool
+    tolerances: Tolerances = field(default_factory=Tolerances)
+
+    # The three measures
+
+    @cached_property
+    def segments(self) -> list[SegmentChange]:
+        """The first is for all rows."""
+        return comparison.compare_segments(self.old.outcomes, self.new.outcomes, self.old.scope)
+
+    @cached_property
+    def categories(self) -> list[CategoryChange]:
+        """The first is for any category, and the others follow from the largest rise."""
+        # Two models may spell a column's name in two ways.
+        listed = [*(self.old.scope.categories or ()), *(self.new.scope.categories or ())]
+        names = {fold(name): name for name in listed}.values()
+        runs = self.old, self.new
+        each = [CategoryChange(name, *(self._share(run, name) for run in runs)) for name in names]
+        each.sort(key=lambda line: -line.change if line.change == line.change else 1)
+        return [CategoryChange(None, *(self._share(run, None) for run in runs)), *each]
+
+    @cached_property
+    def changed_decisions(self) -> Counter[tuple[Any, Any]]:
+        old, new = self.old.outcomes, self.new.outcomes
+        return comparison.changed_decisions(old, new, self.is_regression)
+
+    @property
+    def changed_share(self) -> float:
+        return self.changed_decisions.total() / (len(self._rows) or nan)
+
+    # What follows from them
+
+    @property
+    def faults(self) -> list[str]:
+        return [*self._more_fragile(), *self._other_faults()]
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why no verdict can be given, and the remedy."""
+        if nothing_to_compare := self._why_nothing_compares():
+            return nothing_to_compare
+        return self._why_it_may_be_luck() if self.faults else self._why_a_pass_is_hollow()
+
+    def require_a_verdict(self) -> None:
+        if self.obstacle:
+            raise UserError(f"The runs cannot be compared: {self.obstacle}.")
+
+    def left_out(self) -> list[str]:
+        """What a pass does not vouch for."""
+        remarks = []
+        if self.old.scope.categories is None or self.new.scope.categories is None:
+            older = "The baseline" if self.old.scope.categories is None else "The new run"
+            remarks.append(
+                f"{older} is from an older dfest, which neither tried each change of category nor "
+                "measured its search. So the shares that one category flips are left out. Repeat "
+                "its command to have them judged."
+            )
+        tried = self.new.scope.categories or {}
+        if held := [name for name in tried if tried[name] is Tried.NONE]:
+            remarks.append(f"Held fixed, and so not tried: {shortlist(held)}.")
+        if sampled := [name for name in tried if tried[name] is Tried.SAMPLE]:
+            remarks.append(f"Only a sample of the values was tried for {shortlist(sampled)}.")
+        return remarks
+
+    def _more_fragile(self) -> list[str]:
+        tolerance = self.tolerances.fragile_share
+        whole, *segments = self.segments
+        places = []
+        if whole.verdict(tolerance) is Verdict.WORSE:
+            places.append(f"overall ({_from_to(whole.fragile_before, whole.fragile_after)})")
+        if worse := [each.name for each in segments if each.verdict(tolerance) is Verdict.WORSE]:
+            places.append(f"in {shortlist(worse, MOST_NAMED)}")
+        return [f"more rows are fragile {' and '.join(places)}"] if places else []
+
+    def _other_faults(self) -> list[str]:
+        faults = []
+        tolerance = self.tolerances.one_category_share
+        worse = [e for e in self.categories if verdict_on(e.change, tolerance) is Verdict.WORSE]
+        # A category's own name says more than the line for any category.
+        named = [each for each in worse if each.name is not None] or worse
+        for each in named[:MOST_NAMED]:
+            rise = _from_to(each.before, each.after)
+            faults.append(f"more rows flip on {each.name or 'one category'} alone ({rise})")
+        if verdict_on(self.changed_share, self.tolerances.decisions_changed) is Verdict.WORSE:
+            faults.append(f"{percent(self.changed_share)} of the decisions changed")
+        if n_failed := _count(self.new, lambda each: each.has_failed):
+            faults.append(f"{n_failed:,} rows failed or were unstable")
+        return faults
+
+    def _why_nothing_compares(self) -> str | None:
+        if n_failed := _count(self.old, lambda each: each.has_failed):
+            return f"{n_failed:,} of the baseline's rows failed. Repeat its command, or mend them"
+        if _count(self.new, lambda each: each.has_failed):
+            return None  # That is a fault of the new model's, and it explains what is missing.
+        runs = {"the baseline's model": self.old, "the new model": self.new}
+        if not any(_count(run, _was_searched) for run in runs.values()):
+            return (
+                "no row counts, since each has the target already or nothing that may change. "
+                "Choose other rows"
+            )
+        for whose, run in runs.items():
+            if self.has_target and not _count(run, _has_or_reaches_target):
+                return (
+                    f"{whose} never gave the target, to a row or to a change of one. Check that "
+                    "both models name their classes alike"
+                )
+        return None
+
+    def _why_it_may_be_luck(self) -> str | None:
+        """The new run has the baseline's flips and its own, so luck alone makes the share rise."""
+        if self._other_faults():
+            return None
+        if self.new.saw_scores and self.old.saw_scores is False:
+            return (
+                "only the new run saw scores, with which a search finds more. Explain the new "
+                "model with --baseline, or with --labels-only"
+            )
+        held, tried = comparison.advice_held(self.new.outcomes)
+        seems_the_same = not self.changed_decisions and held >= NEARLY_ALL_FLIPS * tried
+        whole = self.segments[0]
+        is_within_misses = whole.became_fragile - whole.became_sturdy <= self.old.misses.most
+        if seems_the_same and self.old.had_too_small_a_budget and is_within_misses:
+            return (
+                "more rows are fragile, but no more than the baseline's search missed, and no "
+                f"decision has changed. {_MORE_QUERIES}"
+            )
+        return None
+
+    def _why_a_pass_is_hollow(self) -> str | None:
+        """A search that finds less makes a model seem sturdier."""
+        if self.old.saw_scores and self.new.saw_scores is False:
+            return (
+                "the baseline's search had scores, and the new one had only labels. Give a model "
+                "with scores, or make the baseline again with --labels-only"
+            )
+        n_decisions = len({comparison.decision(e, self.is_regression) for e in self.new.outcomes})
+        if n_decisions == 1 and not _count(self.new, _flips) and _count(self.old, _flips):
+            return (
+                "the new model gave one decision to every row and to every change of one. Check "
+                "that it is the right model, and is sent the right columns"
+            )
+        old_misses = self.old.misses
+        new_misses = Misses.among(self.new.outcomes, self.old.scope.within)
+        hidden_rise = (new_misses.expected - old_misses.expected) / len(self._rows)
+        is_beyond_luck = new_misses.n_fragile >= old_misses.n_fragile + MORE_MISSES_THAN_LUCK
+        if is_beyond_luck and self.segments[0].change + hidden_rise > self.tolerances.fragile_share:
+            return (
+                f"a harder search found {new_misses.n_fragile:,} of {new_misses.n_looked_at:,} "
+                f"sturdy rows fragile under the new model, so the budget hides a rise. "
+                f"{_MORE_QUERIES}"
+            )
+        return None
+
+    @cached_property
+    def _rows(self) -> list[int]:
+        return comparison.answered_by_both(self.old.outcomes, self.new.outcomes)
+
+    def _share(self, run: Findings, name: str | None) -> float:
+        """It is 0 for a category that the model does not take."""
+        tried = {fold(each): how for each, how in (run.scope.categories or {}).items()}
+        how = run.values_tried if name is None else tried.get(fold(name))
+        if run.scope.categories is None or how is Tried.NONE or not self._rows:
+            return nan
+        flipping = [run.outcomes[row].lone_categories for row in self._rows]
+        if name is None:
+            return sum(map(bool, flipping)) / len(self._rows)
+        return sum(fold(name) in map(fold, names) for names in flipping) / len(self._rows)
+
+
+def _count(run: Findings, holds: Callable[[Outcome], bool]) -> int:
+    return sum(map(holds, run.outcomes))
+
+
+def _was_searched(outcome: Outcome) -> bool:
+    return outcome.counts and outcome.status != NOTHING_FREE
+
+
+def _flips(outcome: Outcome) -> bool:
+    return outcome.distance is not None
+
+
+def _has_or_reaches_target(outcome: Outcome) -> bool:
+    return outcome.has_target or _flips(outcome) or bool(outcome.lone_categories)
+
+
+def _from_to(before: float, after: float) -> str:
+    return f"from {percent(before)} to {percent(after)}"

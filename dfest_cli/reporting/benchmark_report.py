@@ -16,6 +16,7 @@ from dfest_cli.reporting.benchmark_tables import (
     trouble_table,
 )
 from dfest_cli.reporting.drawing import figure_files, font_remarks
+from dfest_cli.reporting.opening import Opening
 from dfest_cli.reporting.page import page
 from dfest_cli.reporting.rankings import ranking_tables
 from dfest_cli.reporting.report import Report
@@ -67,7 +68,9 @@ def build(records: Sequence[TrialRecord], manifest: Manifest) -> Report:
         "comparisons.csv": to_csv(comparisons),
         "tables.md": to_markdown(tables).encode(),
         "tables.tex": to_latex(tables).encode(),
-        "report.html": page(name, lead, [*pictures, *rankings, *printed, *details], versions),
+        "report.html": page(
+            name, Opening(lead), [*pictures, *rankings, *printed, *details], versions
+        ),
     }
     return Report("trial", files | figure_files(pictures), printed, font_remarks(pictures))
 

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dfest_cli.cells import display_label
+from dfest_cli.reporting.comparison import decides_otherwise
 from dfest_cli.reporting.table import Table
 from dfest_cli.results.outcome import Outcome
 from dfest_cli.results.row import RowResult
-from dfest_cli.statuses import FAULTS
 
 DISTANCE_TOLERANCE = 0.1  # Two searches of one model often end a few percent apart.
-LISTED_ROWS = 500
 _GRAVEST_FIRST = ("failure", "decision", "flip", "distance")
 
 
@@ -34,7 +32,7 @@ def differences(
     found = []
     for before, result in zip(old, results, strict=True):
         after = Outcome.of(result)
-        if way := _gravest_way(before, after, result.advice_holds, is_regression):
+        if way := _gravest_way(before, after, is_regression):
             difference = Difference(
                 result.row,
                 result.id,
@@ -43,42 +41,43 @@ def differences(
                 label_after=after.label,
                 distance_before=before.distance,
                 distance_after=after.distance,
-                flip_before=_simplest(before),
-                flip_after=_simplest(after),
+                flip_before=_nearest(before),
+                flip_after=_nearest(after),
             )
             found.append(difference)
     return sorted(found, key=lambda each: _GRAVEST_FIRST.index(each.differs_in))
 
 
 def differences_table(found: Sequence[Difference], results: Sequence[RowResult]) -> Table:
-    names = {result.row: result.name for result in results}
-    rows = [
-        [
-            names[each.row],
-            each.differs_in,
-            _pair(_label(each.label_before), _label(each.label_after)),
-            _pair(_distance(each.distance_before), _distance(each.distance_after)),
-            _pair(each.flip_before or "none", each.flip_after or "none"),
-        ]
-        for each in found[:LISTED_ROWS]
-    ]
+    by_row = {result.row: result for result in results}
+    rows = []
+    for each in found:
+        result = by_row[each.row]
+        labels = each.label_before, each.label_after
+        rows.append(
+            [
+                result.name,
+                each.differs_in,
+                _pair(*("none" if label is None else result.shown(label) for label in labels)),
+                _pair(each.flip_before or "none", each.flip_after or "none"),
+                _pair(_distance(each.distance_before), _distance(each.distance_after)),
+            ]
+        )
     note = (
-        f"{len(found):,} in all, listed in differences.csv. Flip: the baseline's simplest no "
-        f"longer has its outcome. Distance: the nearest has moved by over {DISTANCE_TOLERANCE:.0%}."
+        "Each goes from the baseline to this model. A row differs in its decision; or else in a "
+        "flip, if the baseline's simplest no longer has its outcome; or else in distance, if the "
+        f"nearest has moved by over {DISTANCE_TOLERANCE:.0%}."
     )
-    header = ["row", "differs in", "decision", "nearest", "simplest flip"]
+    header = ["row", "differs in", "decision", "nearest flip", "its distance"]
     return Table("Rows that differ from the baseline", header, rows, note, is_searchable=True)
 
 
-def _gravest_way(
-    before: Outcome, after: Outcome, advice_holds: bool | None, is_regression: bool
-) -> str | None:
-    if before.status in FAULTS or after.status in FAULTS:
+def _gravest_way(before: Outcome, after: Outcome, is_regression: bool) -> str | None:
+    if before.has_failed or after.has_failed:
         return "failure" if before.status != after.status else None
-    # A regressor's decision is whether its value is in the target range.
-    if before.counts != after.counts or (not is_regression and before.label != after.label):
+    if decides_otherwise(before, after, is_regression):
         return "decision"
-    if advice_holds is False:
+    if after.advice_holds is False:
         return "flip"
     if before.distance is None or after.distance is None:
         return None if before.distance == after.distance else "distance"
@@ -86,12 +85,8 @@ def _gravest_way(
     return "distance" if has_moved else None
 
 
-def _simplest(outcome: Outcome) -> str:
-    return ", ".join(outcome.routes[0].ways) if outcome.routes else ""
-
-
-def _label(label: Any) -> str:
-    return "none" if label is None else display_label(label)
+def _nearest(outcome: Outcome) -> str:
+    return ", ".join(outcome.routes[-1].ways) if outcome.routes else ""
 
 
 def _distance(distance: float | None) -> str:

@@ -28,7 +28,9 @@ class Picture:
     name: str
     caption: str
     files: Mapping[str, bytes]  # by suffix
+    inches: float  # its width
     lacks_font: bool = False  # whether the PNG spells some letters by their numbers
+    has_one_bar: bool = False  # Such a chart compares nothing, so the page leaves it out.
 
 
 @contextmanager
@@ -75,7 +77,7 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
         figure.savefig(buffer, format=suffix, dpi=150, metadata=metadata)
         figure.set_layout_engine("constrained" if lacking else "none")  # else laid out only once
         files[suffix] = buffer.getvalue()
-    return Picture(name, caption, files, bool(lacking))
+    return Picture(name, caption, files, figure.get_figwidth(), bool(lacking))
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:

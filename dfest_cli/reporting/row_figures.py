@@ -1,13 +1,14 @@
 """The paper's Figures 7 and 8, for one explained row."""
 
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dfest_cli.cells import display_label
+from dfest_cli.config.source import flat
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.reporting.drawing import FALL, RISE, Picture, label, name_rows, picture, style
 from dfest_cli.results.row import RowResult
@@ -19,11 +20,15 @@ MOST_CLUSTERS = 100
 def draw(result: RowResult, lime: Sequence[float] | None, numbers: Container[str]) -> list[Picture]:
     clusters = np.array([flip.cluster for flip in result.interactions])
     names = [label(name) for name in result.origin]
-    free = np.flatnonzero([name not in result.held and name in numbers for name in result.origin])
+    free = np.flatnonzero(
+        [name not in result.held and flat(name) in numbers for name in result.origin]
+    )
     used = np.abs(clusters).mean(axis=0)[free]
     shown = np.sort(free[np.argsort(-used, kind="stable")[:MOST_FEATURES]])
     names = [names[at] for at in shown]
-    importances = {f"dfest: mean of the top {len(clusters)} clusters": clusters.mean(axis=0)[shown]}
+    importances = {
+        f"dfest: mean of the top {len(clusters)} interactions": clusters.mean(axis=0)[shown]
+    }
     if lime is not None:
         importances["LIME: weight"] = np.array(lime)[shown]
     with style():
@@ -34,7 +39,7 @@ def draw(result: RowResult, lime: Sequence[float] | None, numbers: Container[str
 
 
 def _title(result: RowResult) -> str:
-    return f"{result.name}: {display_label(result.label)}"
+    return f"{result.name}: {result.shown(result.label)}"
 
 
 def _figure(width: float, names: list[str], title: str) -> Figure:
@@ -63,12 +68,16 @@ def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
     )
     name_rows(axes, names)
     axes.set_xticks(range(1, count + 1) if count <= 20 else [1, *range(10, count + 1, 10)])
-    axes.set_xlabel("cluster, from the most unstable")
+    axes.set_xlabel("interaction, from the nearest")
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    caption = f"{result.name}: each column is a combination that flips it (the paper's Figure 7)."
-    return picture(f"clusters_row{result.row}", caption, figure)
+    caption = (
+        f"{result.name}: each column is an interaction, a set of numbers that flip it by moving "
+        "together. The colour says which way each one moves."
+    )
+    drawn = picture(f"clusters_row{result.row}", caption, figure)
+    return replace(drawn, has_one_bar=count == 1)
 
 
 def _importance(result: RowResult, importances: dict[str, Floats], names: list[str]) -> Picture:
@@ -82,5 +91,12 @@ def _importance(result: RowResult, importances: dict[str, Floats], names: list[s
         axes.locator_params(axis="x", nbins=5)
     name_rows(panels[0], names)
     panels[0].set(xlim=(-1.05, 1.05), ylim=(len(names) - 0.4, -0.6))
-    caption = f"{result.name}: the importance of each feature (the paper's Figure 8)."
-    return picture(f"importance_row{result.row}", caption, figure)
+    caption = (
+        f"{result.name}: how much each number matters. A bar reaches 1 if the number rises in "
+        "every interaction, and -1 if it falls in every one."
+    )
+    if len(importances) > 1:
+        caption += " LIME is another method, which weighs each number by a straight-line fit."
+    drawn = picture(f"importance_row{result.row}", caption, figure)
+    n_bars = np.count_nonzero(next(iter(importances.values())))
+    return replace(drawn, has_one_bar=bool(n_bars <= 1))

@@ -11,45 +11,40 @@ from dfest_cli.errors import shortlist
 from dfest_cli.features.description import Description
 from dfest_cli.records.manifest import Manifest
 from dfest_cli.records.row import RowRecord
-from dfest_cli.reporting import row_figures, row_tables
+from dfest_cli.reporting import row_tables, summary
 from dfest_cli.reporting.audit import Audit
-from dfest_cli.reporting.drawing import Picture, figure_files, font_remarks
-from dfest_cli.reporting.page import page
+from dfest_cli.reporting.differences import differences_table
+from dfest_cli.reporting.drawing import figure_files, font_remarks
 from dfest_cli.reporting.report import Report
+from dfest_cli.reporting.row_page import RowPage
 from dfest_cli.reporting.spreadsheet import has_formulas, to_csv
 from dfest_cli.reporting.table import Table
 from dfest_cli.results.frames import points_frame, rows_frame
 from dfest_cli.results.row import RowResult
 
-ROWS_IN_FULL = 3  # More rows than this are summed up as a batch.
-PRINTED_LINES = 5
-
 
 def build(records: Sequence[RowRecord], manifest: Manifest) -> Report:
-    results = {record.key: record.result for record in records}
-    everything = list(results.values())
     selection = manifest.audit
+    names = selection.class_names if selection else {}
+    results = {record.key: replace(record.result, class_names=names) for record in records}
+    everything = list(results.values())
     if selection and not all(key in results for key in selection.keys):
         # An unfinished run's segments would mislead.
         selection = None
     selected = [results[key] for key in selection.keys] if selection else everything
-    audit = Audit(selected, selection, manifest.is_regression)
+    audit = Audit(selected, selection, manifest.features, manifest.is_regression)
 
-    parts = _parts(audit, selected, everything, manifest)
-    pictures = [part for part in parts if isinstance(part, Picture)]
-    lead, headlines = _tally(selected), []
-    if _is_batch(selected):
-        lead, headlines = f"{lead} {audit.meaning()}", audit.figures()
+    page = RowPage(audit, everything, manifest.lime, manifest.synergy_is_instability)
     points = points_frame(everything)
     files = {
         "rows.csv": to_csv(rows_frame(everything)),
         "points.csv": to_csv(points),
-        "report.html": page(manifest.name, lead, parts, manifest.versions, headlines),
-        **audit.files,
-        **figure_files(pictures),
+        "report.html": page.html(manifest.name, manifest.versions),
+        **{name: to_csv(frame) for name, frame in audit.frames().items()},
+        **figure_files(page.pictures),
     }
 
-    remarks = [*manifest.reading, *_surprises(manifest.features), *font_remarks(pictures)]
+    remarks = [*manifest.reading, *_surprises(manifest.features), *font_remarks(page.pictures)]
     remarks.append(_tally(selected))
     if n_earlier := len(everything) - len(selected):
         remarks.append(f"rows.csv and points.csv also cover {n_earlier:,} explained earlier.")
@@ -59,68 +54,26 @@ def build(records: Sequence[RowRecord], manifest: Manifest) -> Report:
             "Text that a spreadsheet would run as a formula has an apostrophe before it in "
             "points.csv. Feed points.parquet to the model instead."
         )
-    return Report("row", files, _printed(audit, selected, manifest), remarks)
+    return Report("row", files, _printed(audit, manifest), remarks)
 
 
-def _is_batch(selected: Sequence[RowResult]) -> bool:
-    return len(selected) > ROWS_IN_FULL
-
-
-def _printed(audit: Audit, selected: list[RowResult], manifest: Manifest) -> list[Table | str]:
-    printed: list[Table | str]
-    if _is_batch(selected):
-        whole = [audit.segments_table(in_full=False), *audit.changes[:1]]
-        lists = [
-            row_tables.fragile_table(selected),
-            row_tables.recurring_table(selected, manifest),
-            *audit.changes[1:],
-            row_tables.trouble_table(selected),
+def _printed(audit: Audit, manifest: Manifest) -> list[Table | str]:
+    """The answer comes last, where a terminal leaves it in view."""
+    printed: list[Table | str] = []
+    if audit.is_batch:
+        tables = [
+            *summary.main_tables(audit),
+            row_tables.recurring_table(audit, manifest.synergy_is_instability, summary.SHORT),
+            *(table.shortened(summary.SHORT) for table in summary.change_tables(audit)),
+            row_tables.trouble_table(audit.results).shortened(summary.SHORT),
         ]
-        shortened = [replace(table, rows=table.rows[:PRINTED_LINES]) for table in lists]
-        printed = [table for table in (*whole, *shortened) if table.rows]
     else:
-        printed = [repr(result) for result in selected]
-        if audit.differing_rows and audit.differing_rows.rows:
-            printed.append(audit.differing_rows)
-    if audit.changes:
-        printed.append("\n".join(f"{each.value} {each.meaning}" for each in audit.figures()))
+        printed += map(repr, audit.results)
+        tables = [differences_table(audit.differences, audit.results)]
+    printed += [table for table in tables if table.rows]
+    if audit.is_batch or audit.judgement:
+        printed.append(str(summary.opening_of(audit)))
     return printed
-
-
-def _parts(
-    audit: Audit, selected: list[RowResult], everything: list[RowResult], manifest: Manifest
-) -> list[Table | Picture]:
-    """The sections of the page, in order."""
-    parts: list[Table | Picture]
-    detailed = [result for result in everything if result.row in manifest.lime]
-    if _is_batch(selected):
-        parts = [
-            audit.curves(),
-            audit.segments_table(in_full=True),
-            *audit.changes,
-            *audit.causes(),
-            audit.categories_table(),
-            row_tables.recurring_table(selected, manifest),
-            audit.rows_table(),
-        ]
-    else:
-        parts = [row_tables.fragile_table(everything), *audit.changes]
-        detailed = list(dict.fromkeys([*selected, *detailed]))
-
-    # Format 1 did not describe its features. All that moved in it were numbers.
-    numbers = {feature.name for feature in manifest.features if "number" in feature.kind}
-    numbers = numbers or set(everything[0].origin)
-    for result in detailed:
-        parts.append(row_tables.detail_table(result))
-        if result.row in manifest.lime:
-            parts += row_figures.draw(result, manifest.lime[result.row], numbers)
-    return [
-        *parts,
-        row_tables.trouble_table(selected),
-        row_tables.held_table(selected),
-        row_tables.columns_table(manifest.features),
-        audit.provenance_table(),
-    ]
 
 
 def _tally(results: Sequence[RowResult]) -> str:

@@ -6,36 +6,79 @@ from statistics import median
 
 from dfest_cli.cells import number
 from dfest_cli.features.description import Description
-from dfest_cli.records.manifest import Manifest
-from dfest_cli.reporting.table import Table
+from dfest_cli.reporting.audit import Audit
+from dfest_cli.reporting.table import Table, what_is_cut
 from dfest_cli.results.flip import Flip
 from dfest_cli.results.row import RowResult
+from dfest_cli.results.text import decisions
 from dfest_cli.statuses import OK
 
 MOST_LINES = 20
+MOST_CHANGES = 6  # A flip's line names so many of its changes, the largest first.
+_DISTANCE = (
+    "Distance is the size of a change. It is 1 for one number moved by its scale, which is usually "
+    "six standard deviations, and a change of category is usually 0.33."
+)
+_TERMS = {
+    "Simplest flips": "Simplest flips make the fewest changes, then one more if that is nearer.",
+    "Nearest flip": "The nearest flip is the smallest change found, of any number of features.",
+    "Top interactions": "An interaction is a set of numbers that flip it by moving equally far.",
+}
 
 
-def most_fragile(results: Sequence[RowResult], count: int) -> list[tuple[float, RowResult]]:
-    """The rows whose nearest flips are nearest, each with that distance."""
-    ranked = sorted((r.nearest.distance, r.row, r) for r in results if r.nearest)
-    return [(distance, result) for distance, _, result in ranked[:count]]
+def fragile_table(results: Sequence[RowResult], count: int = MOST_LINES) -> Table:
+    ranked, cut = _nearest_first(results, count)
+    rows = []
+    for result, flip in ranked:
+        changes = ", ".join(_largest_changes(flip, MOST_CHANGES // 2))
+        rows.append([result.name, f"{flip.distance:.4g}", f"{changes}: {decisions(result, flip)}"])
+    note = f"{_DISTANCE} {cut}".strip()
+    return Table("Most fragile rows", ["row", "distance", "nearest flip"], rows, note)
 
 
-def fragile_table(results: Sequence[RowResult]) -> Table:
-    ranked = most_fragile(results, MOST_LINES)
-    rows = [[result.name, f"{distance:.4g}", result.headline] for distance, result in ranked]
-    note = "By the distance of the nearest flip; 1 is one feature moved six standard deviations."
-    return Table(
-        "Most fragile rows", ["row", "nearest", "flip with the fewest changes"], rows, note
+def searchable_table(results: Sequence[RowResult], count: int) -> Table:
+    ranked, cut = _nearest_first(results, count)
+    rows = [
+        [
+            result.name,
+            f"{flip.distance:.4f}",
+            decisions(result, flip),
+            "\n".join(_largest_changes(flip, MOST_CHANGES)),
+            "proved" if result.proved else "upper bound",
+        ]
+        for result, flip in ranked
+    ]
+    note = (
+        f"Each line is one flip: the nearest that was found for its row. {_DISTANCE} An upper "
+        "bound means that a nearer flip may exist."
     )
+    if cut:
+        note += f" {cut} The search here covers only these; rows.csv has them all."
+    header = ["row", "distance", "decision", "what changes", "the distance is"]
+    return Table("Most fragile rows", header, rows, note, is_searchable=True)
 
 
-def recurring_table(results: Sequence[RowResult], manifest: Manifest) -> Table:
+def _nearest_first(
+    results: Sequence[RowResult], count: int
+) -> tuple[list[tuple[RowResult, Flip]], str]:
+    """So many rows with their nearest flips, and a remark if there are more."""
+    ranked = [(result, result.nearest) for result in results if result.nearest]
+    ranked.sort(key=lambda each: (each[1].distance, each[0].row))
+    return ranked[:count], what_is_cut([f"{flip.distance:.4g}" for _, flip in ranked], count)
+
+
+def _largest_changes(flip: Flip, count: int) -> list[str]:
+    if len(flip.changes) <= count + 1:
+        return list(map(str, flip.changes))
+    return [*map(str, flip.changes[:count]), f"and {len(flip.changes) - count} smaller changes"]
+
+
+def recurring_table(audit: Audit, synergy_is_instability: bool, count: int = MOST_LINES) -> Table:
     found: dict[tuple[str, str], list[Flip]] = defaultdict(list)
-    for result in results:
+    for result in audit.results:
         for flip in result.simplest:
-            decision = f"{result.label} -> {flip.label}"
-            if manifest.is_regression:
+            decision = decisions(result, flip)
+            if audit.is_regression:
                 decision = "rises" if flip.label > result.label else "falls"
             found[flip.combination, decision].append(flip)
     ranked = sorted(found.items(), key=lambda item: (-len(item[1]), item[0]))
@@ -47,30 +90,42 @@ def recurring_table(results: Sequence[RowResult], manifest: Manifest) -> Table:
             f"{median(flip.distance for flip in flips):.3g}",
             _median_synergy(flips),
         ]
-        for (combination, decision), flips in ranked[:MOST_LINES]
+        for (combination, decision), flips in ranked[:count]
     ]
-    note = "Among the simplest flips; medians. Synergy is "
-    if manifest.synergy_is_instability:
-        note += "instability less the sum of each feature's own."
-    else:
-        note += "the share of the effect that the changes have only together."
+    notes = [
+        "This counts all rows, fragile or not, and a row counts under each of its simplest flips.",
+        f"Distance and synergy are medians. {_synergy(synergy_is_instability)}",
+        what_is_cut([len(flips) for _, flips in ranked], count),
+    ]
     header = ["combination", "decision", "rows", "distance", "synergy"]
-    return Table("Recurring combinations", header, rows, note)
+    return Table("Recurring combinations", header, rows, " ".join(notes).strip())
+
+
+def _synergy(is_instability: bool) -> str:
+    if is_instability:
+        return "Synergy is instability less the sum of each feature's own."
+    return "Synergy is the share of the effect that the changes have only together."
 
 
 def held_table(results: Sequence[RowResult]) -> Table:
     counts = Counter(entry for result in results for entry in result.held.items())
     rows = [[str(name), why, str(count)] for (name, why), count in counts.items()]
-    return Table("Held fixed", ["feature", "reason", "rows"], rows)
+    note = "No flip of these rows changes these features."
+    return Table("Held fixed", ["feature", "reason", "rows"], rows, note)
 
 
-def columns_table(features: Sequence[Description]) -> Table:
+def columns_table(features: Sequence[Description], within: float | None) -> Table:
+    header = ["feature", "kind", "range", "scale", "why fixed", "notes"]
     rows = [
         [each.name, each.kind, each.range, _scale(each.scale), each.fixed, each.notes]
         for each in features
     ]
     note = "A number's scale is the move that counts as a distance of 1."
-    header = ["feature", "kind", "range", "scale", "why fixed", "notes"]
+    if within is not None:
+        header.insert(4, "fragile within")
+        for row, each in zip(rows, features, strict=True):
+            row.insert(4, _scale(each.scale and each.scale * within))
+        note += f" Fragile within: the move of that number alone that counts as {within:g}."
     return Table("How each column was read", header, rows, note)
 
 
@@ -87,16 +142,20 @@ def trouble_table(results: Sequence[RowResult]) -> Table:
         [status, str(len(positions)), str(positions[0]), reason]
         for (status, reason), positions in groups.items()
     ]
-    return Table("Rows without a flip", ["status", "rows", "first", "reason"], rows[:MOST_LINES])
+    header = ["status", "rows", "first row", "reason"]
+    return Table("Rows without a flip", header, rows)
 
 
-def detail_table(result: RowResult) -> Table:
-    rows = [
-        [title if place == 0 else "", entry]
-        for title, entries in result.sections().items()
-        for place, entry in enumerate(entries)
-    ]
-    return Table(result.title(), ["what", "found"], rows)
+def detail_table(result: RowResult, synergy_is_instability: bool) -> Table:
+    sections = result.sections()
+    rows = [[title, "\n".join(entries)] for title, entries in sections.items()]
+    terms = [_TERMS[title] for title in sections if title in _TERMS]
+    if result.nearest:
+        terms.append(_DISTANCE)
+    if any(flip.synergy for flip in result.flips):
+        terms.append(_synergy(synergy_is_instability))
+    terms.append("A query is one row sent to the model.")
+    return Table(result.title(), ["what", "found"], rows, " ".join(terms))
 
 
 def _median_synergy(flips: Sequence[Flip]) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+MOST_NARROW_COLUMNS = 3
 _NUMERIC = re.compile(r"[-+<\d\[∞][\d.,e±+\-%> \[\]]*")
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -31,6 +32,17 @@ class Table:
     bold: Sequence[Sequence[int]] = ()  # the row and column of each such cell
     is_searchable: bool = False  # and sortable, on a page
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has too many columns for a phone."""
+        return len(self.header) > MOST_NARROW_COLUMNS
+
+    def shortened(self, count: int) -> "Table":
+        if len(self.rows) <= count:
+            return self
+        note = f"{self.note} These are the first {count} of {len(self.rows):,} lines."
+        return replace(self, rows=self.rows[:count], note=note.strip())
+
     def marked(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         """The cells in a format's own terms. `bold` has a `%s` for the text."""
         cells = [list(map(escape, row)) for row in self.rows]
@@ -45,6 +57,20 @@ class Table:
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if share == share else ""
+
+
+def points(change: float) -> str:
+    """The difference of two shares, in percentage points."""
+    return f"{100 * change:+.1f}" if change == change else ""
+
+
+def what_is_cut(ranked: Sequence[object], count: int) -> str:
+    """For a list that ends after `count`. `ranked` has the figure that each entry is ranked by."""
+    if len(ranked) <= count:
+        return ""
+    n_tied = list(ranked[count:]).count(ranked[count - 1])
+    tie = f", and {n_tied:,} more tie with the last" if n_tied else ""
+    return f"These are the first {count:,} of {len(ranked):,}{tie}."
 
 
 def to_markdown(tables: Iterable[Table]) -> str:

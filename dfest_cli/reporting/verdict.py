@@ -7,6 +7,7 @@ class Verdict(StrEnum):
     BETTER = "better"
     WITHIN_TOLERANCE = "within tolerance"
     TOO_FEW_ROWS = "too few rows to tell"
+    NOT_COMPARED = "not compared"
     NEW = "new"
     SLOWER = "slower (advice)"
     FASTER = "faster (advice)"

@@ -1,6 +1,7 @@
 """Results as data frames: rows.csv and points.csv. Cells stay Python objects, and so exact."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -18,7 +19,7 @@ def rows_frame(results: Sequence[RowResult]) -> pd.DataFrame:
 
 
 def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
-    """A line a flip, for stored results."""
+    """A line a flip, for results whose cells are a dict."""
     lines = []
     for result in results:
         for kind, rank, flip in _ranked_flips(result):
@@ -39,11 +40,12 @@ def _row_line(result: RowResult) -> dict[str, Any]:
         "label": result.label,
         "nearest_distance": result.nearest.distance if result.nearest else None,
         "fewest_changes": len(result.simplest[0].changes) if result.simplest else None,
-        "simplest": result.headline if result.simplest else None,
+        "simplest": replace(result, class_names={}).headline if result.simplest else None,
         "queries": result.queries,
         "held_fixed": "; ".join(f"{name} ({why})" for name, why in result.held.items()),
     }
-    return leading | result.columns()
+    simplest_distance = result.simplest[0].distance if result.simplest else None
+    return leading | result.columns() | {"simplest_distance": simplest_distance}
 
 
 def _ranked_flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from dfest_cli.results.row import RowResult
-from dfest_cli.statuses import ALREADY_TARGET, FAULTS
+from dfest_cli.statuses import ALREADY_TARGET, FAULTS, NONE_FOUND, OK
 
 
 class Route(NamedTuple):
@@ -13,27 +13,62 @@ class Route(NamedTuple):
     ways: list[str]
 
 
+class SecondLook(NamedTuple):
+    """What a much harder search of a row gave. It is no part of the row's own result."""
+
+    distance: float | None  # That of its nearest flip.
+    queries: int
+
+
 class Outcome(NamedTuple):
     status: str
     label: Any
     distance: float | None  # That of its nearest flip.
     routes: list[Route]  # The simplest flips, and last the nearest.
     lone_categories: list[Any]
+    proved: bool = False
+    saw_scores: bool | None = None
+    advice_holds: bool | None = None
+    second_look: SecondLook | None = None
 
     @classmethod
-    def of(cls, result: RowResult) -> "Outcome":
+    def of(cls, result: RowResult, second_look: SecondLook | None = None) -> "Outcome":
         flips = [*result.simplest, result.nearest] if result.nearest else []
-        routes = [Route(flip.distance, flip.ways) for flip in flips]
-        distance = result.nearest.distance if result.nearest else None
-        return cls(result.status, result.label, distance, routes, list(result.lone_categories))
+        return cls(
+            result.status,
+            result.label,
+            result.nearest.distance if result.nearest else None,
+            [Route(flip.distance, flip.ways) for flip in flips],
+            list(result.lone_categories),
+            result.proved,
+            result.saw_scores,
+            result.advice_holds,
+            second_look,
+        )
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status in FAULTS
+
+    @property
+    def has_target(self) -> bool:
+        return self.status == ALREADY_TARGET
 
     @property
     def counts(self) -> bool:
         """A row that failed, or has the target already, is neither fragile nor sturdy."""
-        return self.status not in (*FAULTS, ALREADY_TARGET)
+        return not (self.has_failed or self.has_target)
 
     def is_fragile(self, within: float) -> bool:
         return self.distance is not None and self.distance <= within
+
+    def only_seems_sturdy(self, within: float) -> bool:
+        """Whether it is called sturdy on the word of a search, which may have missed a flip."""
+        return self.status in (OK, NONE_FOUND) and not self.proved and not self.is_fragile(within)
+
+    def is_fragile_after_all(self, within: float) -> bool:
+        distance = self.second_look.distance if self.second_look else None
+        return self.only_seems_sturdy(within) and distance is not None and distance <= within
 
     def ways(self, within: float) -> list[str]:
         """Those of its simplest flip within the distance, or else of its simplest of all."""

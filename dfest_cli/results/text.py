@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
-from dfest_cli.cells import display_label, display_name
+from dfest_cli.cells import display_name
 from dfest_cli.results.flip import Flip
 from dfest_cli.statuses import OK
 
@@ -35,7 +35,7 @@ def as_html(result: "RowResult") -> str:
 def title(result: "RowResult") -> str:
     state = []
     if result.label is not None:
-        state.append(display_label(result.label))
+        state.append(result.shown(result.label))
     if result.status != OK:
         state.append(result.headline)
     return f"{result.name}: {'; '.join(state)} ({result.queries:,} queries)"
@@ -53,14 +53,20 @@ def sections(result: "RowResult") -> dict[str, list[str]]:
 
 
 def sentence(result: "RowResult", flip: Flip) -> str:
-    before = display_label(result.label)
-    after = display_label(flip.label, result.label)
-    return f"{flip}: {before} -> {after}"
+    return f"{flip}: {decisions(result, flip)}"
+
+
+def decisions(result: "RowResult", flip: Flip) -> str:
+    return f"{result.shown(result.label)} -> {result.shown(flip.label, result.label)}"
 
 
 def _measures(flip: Flip) -> str:
     synergy = f", synergy {flip.synergy:+.2g}" if flip.synergy else ""
-    return f"(distance {flip.distance:.4g}{synergy})"
+    return f"(distance {_distance(flip)}{synergy})"
+
+
+def _distance(flip: Flip) -> str:
+    return f"{flip.distance:.4g}"
 
 
 def _simplest_lines(result: "RowResult") -> list[str]:
@@ -92,7 +98,9 @@ def _interaction_lines(flips: Sequence[Flip]) -> list[str]:
     lines = []
     for rank, flip in enumerate(flips, start=1):
         words = flip.combination if rank == 1 else _beside_first(flip, flips[0])
-        lines.append(f"{rank}. {words} {_measures(flip)}")
+        first_as_near = [_distance(each) for each in flips].index(_distance(flip)) + 1
+        tie = f", tied with {first_as_near}" if first_as_near < rank else ""
+        lines.append(f"{rank}. {words} {_measures(flip)}{tie}")
     return lines
 
 

@@ -44,7 +44,7 @@ def _swap(case: Case) -> Dialogue[None]:
 def _other_values(case: Case) -> dict[int, Floats]:
     """By column, the values that a category may change to, in the order in which to try them."""
     space = case.space
-    values = {swaps.column: swaps.codes for swaps in space.swaps}
+    values = {each.column: each.codes for each in space.swaps if each.column in case.categories}
     for column, codes in values.items():
         if len(codes) > MOST_VALUES:
             values[column] = np.random.default_rng(case.settings.seed).permutation(codes)

@@ -1,16 +1,34 @@
+// 45,000, 45 000 and 45000 are one number to a reader.
+const plain = text =>
+  text.toLowerCase().replace(/(?<=\d)[,'’_\u00a0\u202f ](?=\d{3}(?!\d))/g, "").replace(/\s+/g, " ").trim();
+const inWords = new Intl.Collator(undefined, {numeric: true}).compare;
+const asNumber = text => Number(text.replaceAll(",", ""));
+
 for (const table of document.querySelectorAll("table.searchable")) {
-  const body = table.tBodies[0], headings = [...table.tHead.rows[0].cells];
-  const search = table.parentNode.previousElementSibling;
-  search.hidden = false;
-  search.addEventListener("input", () => {
-    const words = search.value.toLowerCase().split(/\s+/);
-    for (const row of body.rows) {
-      const text = [...row.cells].map(cell => cell.textContent).join(" ").toLowerCase();
-      row.hidden = !words.every(word => text.includes(word));
+  const body = table.tBodies[0];
+  const finder = table.parentNode.previousElementSibling;
+  const [search, count] = finder.children;
+  const texts = new Map([...body.rows].map(
+    row => [row, [...row.cells].map(cell => plain(cell.textContent)).join(" ")]
+  ));
+
+  function filter() {
+    const phrase = plain(search.value);
+    let shown = 0;
+    for (const [row, text] of texts) {
+      row.hidden = !text.includes(phrase);
+      if (!row.hidden) shown += 1;
     }
-  });
-  const inWords = new Intl.Collator(undefined, {numeric: true}).compare;
-  const asNumber = text => Number(text.split("\n")[0].replaceAll(",", ""));
+    count.textContent = phrase
+      ? `${shown} of the ${texts.size} rows listed match “${search.value.trim()}”.`
+      : `${texts.size} rows are listed.`;
+  }
+  search.addEventListener("input", filter);
+  finder.hidden = false;
+  filter();
+
+  // A heading's button takes Enter and Space, and its click reaches the heading.
+  const headings = [...table.tHead.rows[0].cells];
   headings.forEach((heading, column) => heading.addEventListener("click", () => {
     const way = heading.ariaSort === "ascending" ? -1 : 1;
     headings.forEach(other => other.ariaSort = null);

@@ -2,30 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+from pydantic_core import to_jsonable_python
 
 from dfest_cli.cells import plain
-from dfest_cli.config.job import CHOICE_OF_ROWS, Job
+from dfest_cli.config.audit import AuditSettings
+from dfest_cli.config.job import CHOICE_OF_ROWS
 from dfest_cli.config.source import Source
 from dfest_cli.errors import UserError
 from dfest_cli.features.schema import Schema
 from dfest_cli.records.manifest import Selection
 from dfest_cli.records.row import RowRecord
+from dfest_cli.results.findings import Findings
 from dfest_cli.results.row import RowResult
 from dfest_cli.runs.storage.folder import Folder
 
 # Which columns these must name depends on the model, so two runs may differ in them.
 _OF_THE_MODEL = {"id_column", "target_column"}
+AnySettings = TypeVar("AnySettings", bound=AuditSettings)
 
 
 @dataclass(frozen=True)
 class FinishedRun:
-    """The rows that the last `dfest explain` in a folder selected, all of which have run."""
+    """The rows that one `explain` selected, all of which have run."""
 
-    path: Path
     selection: Selection
-    records: list[RowRecord]
+    records: Sequence[RowRecord]
 
     @classmethod
     def of(cls, folder: Folder[RowRecord]) -> Self:
@@ -39,11 +44,15 @@ class FinishedRun:
             raise UserError(
                 f"{n_missing:,} rows of {folder.path} have not run. Repeat its command."
             )
-        return cls(folder.path, selection, [folder.stored[key] for key in selection.keys])
+        return cls(selection, [folder.stored[key] for key in selection.keys])
 
     @property
     def results(self) -> list[RowResult]:
         return [record.result for record in self.records]
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.selection.findings(self.results)
 
     def why_incomparable(self, baseline: "FinishedRun") -> str | None:
         """On other terms a search may be weaker, and that would look like a sturdier model."""
@@ -51,7 +60,8 @@ class FinishedRun:
         if new.rows != old.rows:
             return "they explain different rows"
         for name, value in new.settings.items():
-            if name not in _OF_THE_MODEL and value != old.settings.get(name):
+            # The gate goes by what each search really saw, whatever `labels_only` says.
+            if name not in {*_OF_THE_MODEL, "labels_only"} and value != old.settings.get(name):
                 return f"{name} is {old.settings.get(name)} in one, {value} in the other"
         for name, terms in new.terms.items():
             if terms and old.terms.get(name) and terms != old.terms[name]:
@@ -72,36 +82,53 @@ class Baseline(FinishedRun):
             )
         return baseline
 
-    def on_its_terms(self, job: Job, source: Source) -> Job:
+    def on_its_terms(self, job: AnySettings, source: Source) -> AnySettings:
         """The job with the baseline's settings. One that contradicts them is refused."""
         binding = self.selection.settings | self.selection.choice
-        own = job.model_dump(mode="json")
+        if self.findings.saw_scores is False:
+            # A search with scores finds more, so the same model would seem more fragile.
+            binding["labels_only"] = True
         for name in job.model_fields_set & {*binding, *CHOICE_OF_ROWS, "row"} - _OF_THE_MODEL:
-            if own[name] != binding.get(name):
+            if _as_json(getattr(job, name)) != _as_json(binding.get(name)):
                 old = "none" if binding.get(name) is None else f"{binding[name]!s:.80}"
                 message = f"the baseline has {old}, and its terms hold. Remove this"
                 raise source.error((name,), message)
 
-        inherited = binding | {"by": list(self.selection.by), "within": self.selection.within}
-        for name in job.model_fields_set:
-            inherited.pop(name, None)
-        return job.model_copy(update=inherited)
-
-    def refuse_other_rows(self, schema: Schema, positions: Sequence[int], source: Source) -> None:
-        old_rows = {result.row: result.origin for result in self.results}
-        names = [str(name) for name in schema.rows.columns]
-        for row, position in enumerate(positions):
-            cells = dict(zip(names, map(plain, schema.cells(row)), strict=True))
-            if name := _differing_cell(old_rows.get(position, {}), cells):
-                message = f"row {position} has another '{name}' than in the baseline"
-                raise source.error(("data",), f"{message}. Give the table that it explained")
+        selection = self.selection
+        inherited = binding | selection.model_dump(include={"within", "look_again", "class_names"})
+        unset = type(job).model_fields.keys() - job.model_fields_set
+        return job.model_copy(update={name: inherited[name] for name in unset & inherited.keys()})
 
 
-def _differing_cell(old: Mapping[str, Any], new: Mapping[str, Any]) -> str | None:
+def refuse_other_rows(
+    earlier: Mapping[int, RowResult], schema: Schema, positions: Sequence[int], source: Source
+) -> None:
+    """`earlier` has a baseline's results, by the position that each row has now."""
+    for row, position in enumerate(positions):
+        cells = dict(zip(schema.rows.columns, schema.cells(row), strict=True))
+        if position in earlier and (name := _differing_cell(earlier[position].origin, cells)):
+            message = f"row {position} has another '{name}' than in the baseline"
+            raise source.error(("data",), f"{message}. Give the table that it explained")
+
+
+def _as_json(setting: Any) -> Any:
+    """In Python, a setting may hold NumPy's or pandas' values."""
+
+    def simpler(value: Any) -> Any:
+        if hasattr(value, "to_dict"):
+            return value.to_dict()
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return to_jsonable_python(setting, fallback=simpler)
+
+
+def _differing_cell(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> str | None:
     """The first column that both have and in which they differ, other than in spelling."""
-    for name, value in old.items():
-        if name in new and value != new[name] and _unspelt(value) != _unspelt(new[name]):
-            return name
+    cells = {str(name): plain(cell) for name, cell in new.items()}
+    for name, cell in old.items():
+        before, after = plain(cell), cells.get(str(name), plain(cell))
+        if before != after and _unspelt(before) != _unspelt(after):
+            return str(name)
     return None
 
 

@@ -1,7 +1,7 @@
 """Loads a job's model, table and baseline, and makes batches of its rows."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.config.job import Job
+from dfest_cli.config.names import positions_of
 from dfest_cli.config.source import Source
 from dfest_cli.errors import UserError
-from dfest_cli.features.segmentation import Segmentation
-from dfest_cli.features.selection import matching, segmented
+from dfest_cli.features.grouping import Grouper
+from dfest_cli.features.selection import matching
+from dfest_cli.features.view import TableView
 from dfest_cli.models.onnx import Graph
 from dfest_cli.models.served import without_secrets
 from dfest_cli.problems import files
+from dfest_cli.problems.decisions import Decisions
 from dfest_cli.problems.matching import ids_of
 from dfest_cli.problems.subject import prepare
 from dfest_cli.records.row import TypedCells
-from dfest_cli.runs.rows.baseline import Baseline
+from dfest_cli.results.segments import Segmentations
+from dfest_cli.runs.rows.baseline import Baseline, refuse_other_rows
 from dfest_cli.runs.rows.batch import Batch
-from dfest_cli.tables.columns import column_named
 
 
 class JobFiles:
@@ -35,8 +38,10 @@ class JobFiles:
     def __init__(self, job: Job, source: Source, trusted: tuple[str, ...]) -> None:
         self._source = source
         self.baseline: Baseline | None = None
+        self.baseline_folder: Path | None = None
         if job.baseline:
-            self.baseline = Baseline.at(self._folder_of("baseline") / job.baseline)
+            self.baseline_folder = self._folder_of("baseline") / job.baseline
+            self.baseline = Baseline.at(self.baseline_folder)
             job = self.baseline.on_its_terms(job, source)
         self.job = job
 
@@ -70,25 +75,25 @@ class JobFiles:
         if self.baseline:
             return self.baseline.selection.rows
         positions = np.arange(self.n_rows) if job.rows is None else np.array(job.rows)
+        self._refuse_missing_rows(positions.tolist())
         if job.where is not None:
-            self._refuse_missing_rows(positions.tolist())
             positions = positions[self._meets(job.where)[positions]]
             if not len(positions):
                 raise self._source.error(("where",), "no row meets it. Loosen it")
-        if job.sample is not None and job.sample < len(positions):
-            shuffled = np.random.default_rng(job.seed).permutation(positions)
-            positions = np.sort(shuffled[: job.sample])
-        return list(positions.tolist())
 
-    def segmentations(self, positions: list[int]) -> dict[str, Segmentation]:
-        found = {}
-        refuse = partial(self._source.error, ("by",))
-        for given in self.job.by:
-            name = column_named(self._table, given, self._source, "by")
-            column = self._table[name]
-            written = self._as_written[name].iloc[positions] if name in self._as_written else None
-            found[str(name)] = segmented(column.iloc[positions], column, written, refuse)
-        return found
+        is_sampled = job.sample is not None and job.sample < len(positions)
+        if is_sampled:
+            positions = np.random.default_rng(job.seed).permutation(positions)
+        chosen: list[int] = positions.tolist()
+        if job.decision is not None:
+            decisions = Decisions(self.model, self._table, job, self._source)
+            chosen = decisions.first_with(job.decision, job.class_names, chosen, job.sample)
+        return sorted(chosen[: job.sample]) if is_sampled else chosen
+
+    def segmentations(self, batch: Batch) -> Segmentations:
+        features = batch.subject.schema.features
+        grouper = Grouper(self._view, batch.positions, self._view, features, self._source)
+        return grouper.segmentations(self.job)
 
     def table_rows(self, positions: list[int]) -> Batch:
         self._refuse_missing_rows(positions)
@@ -101,8 +106,8 @@ class JobFiles:
 
         terms = self.baseline.selection.terms
         subject = prepare(self.model, rows, self.data, self.job, self._source, terms)
-        self.baseline.refuse_other_rows(subject.schema, positions, self._source)
         earlier = {result.row: result for result in self.baseline.results}
+        refuse_other_rows(earlier, subject.schema, positions, self._source)
         return Batch(subject, positions, ids, earlier=earlier)
 
     def typed_row(self, cells: TypedCells, position: int) -> Batch:
@@ -120,6 +125,13 @@ class JobFiles:
             raise self._source.error(("data",), "give a table")
         return self.data
 
+    @cached_property
+    def _view(self) -> TableView:
+        tidied = positions_of(self.job.tidy_columns, self._table.columns)
+        tidy_names = {self._table.columns[at] for at in tidied if at is not None}
+        written = {name: each for name, each in self._as_written.items() if name not in tidy_names}
+        return TableView(self._table, written)
+
     def _name_exported_columns(self, of_baseline: list[str]) -> None:
         """An export with one input has lost its original's names, and kept their order."""
         model = self.model
@@ -134,7 +146,7 @@ class JobFiles:
             for name, rules in self.job.constraints.items():
                 if isinstance(rules, dict):
                     orders[name] = rules.get("order")
-        return matching(self._table, condition, orders, partial(self._source.error, ("where",)))
+        return matching(self._view, condition, orders, partial(self._source.error, ("where",)))
 
     def _refuse_missing_rows(self, positions: Sequence[int]) -> None:
         if max(positions) >= self.n_rows:

@@ -5,26 +5,28 @@ from functools import partial
 
 from dfest_cli.config.explain import result_settings
 from dfest_cli.config.job import CHOICE_OF_ROWS, MOST_FIGURES
-from dfest_cli.config.source import flat
 from dfest_cli.core.goal import RangeGoal
-from dfest_cli.features.segmentation import Segmentation
-from dfest_cli.records.manifest import Manifest, Selection
 from dfest_cli.records.row import RowRecord
-from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.segments import Segmentations
+from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.rows.catalogue import LIBRARIES, Catalogue
 from dfest_cli.runs.rows.job_files import JobFiles
 from dfest_cli.runs.rows.lime_importance import Panel, lime_panels
+from dfest_cli.runs.rows.second_look import second_looks
+from dfest_cli.runs.rows.selection import selection_of
 from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.storage.provenance import versions
 from dfest_cli.runs.workers import Workers
 
 
-def drop_stale_figures(folder: Folder[RowRecord], planned: Collection[str]) -> None:
-    """LIME's weights go with the record that they were measured beside."""
+def drop_stale(folder: Folder[RowRecord], planned: Collection[str]) -> None:
+    """LIME's weights and a second look go with the record that they were measured beside."""
     manifest = folder.manifest
-    still_stored = set(manifest.drawn) & set(planned) & folder.stored.keys()
-    rows = {folder.stored[key].result.row for key in still_stored}
+    still_stored = set(planned) & folder.stored.keys()
+    rows = {folder.stored[key].result.row for key in still_stored & set(manifest.drawn)}
     manifest.lime = {row: weights for row, weights in manifest.lime.items() if row in rows}
+    looks = manifest.second_looks
+    manifest.second_looks = {key: look for key, look in looks.items() if key in still_stored}
 
 
 def add_figures(
@@ -55,30 +57,36 @@ def add_figures(
 
 
 def add_selection(
-    manifest: Manifest,
+    folder: Folder[RowRecord],
     files: JobFiles,
-    catalogue: Catalogue,
+    batch: Batch,
     asked: list[str],
-    segmentations: dict[str, Segmentation],
+    segmentations: Segmentations,
+    workers: Workers,
 ) -> None:
     """Which rows were asked for, on what terms, and how their table was read."""
-    job = files.job
-    subject = catalogue[asked[0]].batch.subject
-    features = subject.schema.kept
+    manifest, job = folder.manifest, files.job
+    key_at = dict(zip(batch.positions, asked, strict=True))
+    stored = manifest.second_looks
+    known = {position: stored[key] for position, key in key_at.items() if key in stored}
+    results = [folder.stored[key].result for key in asked]
+    looks = second_looks(batch, results, job, workers, known)
+    manifest.second_looks |= {key_at[position]: look for position, look in looks.items()}
+
     manifest.versions = versions(*LIBRARIES)
-    manifest.features = [feature.described() for feature in features]
+    manifest.features = [feature.described() for feature in batch.subject.schema.kept]
     manifest.reading = files.remarks
-    manifest.is_regression = isinstance(subject.model.goal, RangeGoal)
-    manifest.audit = Selection(
+    manifest.is_regression = isinstance(batch.subject.model.goal, RangeGoal)
+    manifest.audit = selection_of(
+        batch,
+        job,
+        segmentations,
+        looks,
+        files.baseline,
         keys=asked,
-        rows=[catalogue[key].position for key in asked],
         choice=job.model_dump(mode="json", include=CHOICE_OF_ROWS),
         settings=result_settings(job),
-        terms={flat(feature.name): feature.terms() for feature in features},
         sources=_sources(files),
-        by=segmentations,
-        within=job.within,
-        baseline=[Outcome.of(each) for each in files.baseline.results] if files.baseline else [],
     )
 
 

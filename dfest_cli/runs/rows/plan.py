@@ -7,8 +7,8 @@ from typing import Any
 
 from dfest_cli.config.job import load_job
 from dfest_cli.errors import UserError
-from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.records.row import RowRecord, TypedCells
+from dfest_cli.results.segments import Segmentations
 from dfest_cli.runs.plan import Plan, Stale
 from dfest_cli.runs.rows import notes
 from dfest_cli.runs.rows.catalogue import Catalogue
@@ -30,7 +30,7 @@ class Rows(Plan[RowRecord]):
         job = files.job
         self._files = files
         self._catalogue = Catalogue(files)
-        self._segmentations: dict[str, Segmentation] = {}
+        self._segmentations: Segmentations = {}
         self._once_answered: list[str] = []
 
         model_file = files.model.given.place.partition(".py:")[0]
@@ -38,11 +38,11 @@ class Rows(Plan[RowRecord]):
             model_file = files.model_name
         self.name = (path or Path(model_file)).stem
         self.origin = path or f"{files.model_name} on {job.data or 'one row'}"
-        self.read_only = files.baseline.path if files.baseline else None
+        self.read_only = files.baseline_folder
         if job.row is None:
             positions = files.chosen_positions()
             self.asked = self._catalogue.add_table_rows(positions)
-            self._segmentations = files.segmentations(positions)
+            self._segmentations = files.segmentations(self._catalogue[self.asked[0]].batch)
         else:
             self.asked = [self._catalogue.add_typed_row(job.row, files.n_rows)]
 
@@ -87,18 +87,19 @@ class Rows(Plan[RowRecord]):
     def work(self, keys: Sequence[str], workers: Workers) -> Iterator[RowRecord]:
         for batch, key_of_row in self._catalogue.by_batch(keys).items():
             key_at = {batch.positions[row]: key for row, key in key_of_row.items()}
-            columns = batch.subject.schema.kept_columns
+            names = batch.subject.schema.kept_names
             for result in batch.results(list(key_of_row), workers):
                 key = key_at[result.row]
-                yield RowRecord.of(key, result, columns, self._catalogue[key].typed)
+                yield RowRecord.of(key, result.with_columns(names), self._catalogue[key].typed)
 
     def drop_stale_notes(self, folder: Folder[RowRecord], planned: Collection[str]) -> None:
-        notes.drop_stale_figures(folder, planned)
+        notes.drop_stale(folder, planned)
 
     def add_notes(self, folder: Folder[RowRecord], workers: Workers) -> None:
         files, catalogue = self._files, self._catalogue
         notes.add_figures(folder, catalogue, self.asked, files.job.figures, workers)
-        notes.add_selection(folder.manifest, files, catalogue, self.asked, self._segmentations)
+        batch = catalogue[self.asked[0]].batch
+        notes.add_selection(folder, files, batch, self.asked, self._segmentations, workers)
 
     def _list_stored_rows(self, folder: Folder[RowRecord]) -> dict[str, str]:
         """Adds the other stored rows to the catalogue. It gives the key that each has today.
