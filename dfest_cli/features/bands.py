@@ -30,10 +30,7 @@ def number_bands(
     values: Floats, data: Floats, special: Sequence[float], cuts: Sequence[Any], refuse: Refuse
 ) -> Banded:
     """Without `cuts`, they lie near the quantiles of the data. A special code stands alone."""
-    try:
-        edges = sorted({to_number(cut) for cut in cuts})
-    except ValueError as error:
-        raise refuse(str(error)) from None
+    edges = sorted({_as_edge(cut, refuse) for cut in cuts})
     edges = edges or _round_quantiles(data[~np.isin(data, special)])
     texts = list(map(number, edges))
     names = [f"under {texts[0]}", *_between(texts), f"{texts[-1]} and over"]
@@ -61,6 +58,16 @@ def date_bands(
     texts = [by_edge[edge] for edge in edges]
     names = [f"before {texts[0]}", *_between(texts, "before"), f"from {texts[-1]}"]
     return Banded(_labels(seconds(dates), edges, names), names)
+
+
+def _as_edge(cut: Any, refuse: Refuse) -> float:
+    try:
+        edge = float(to_number(cut))
+    except (TypeError, ValueError, OverflowError):
+        edge = np.nan
+    if not np.isfinite(edge):
+        raise refuse(f"'{cut}' is no number to cut at. Write each in digits, as in 25,40,60")
+    return edge
 
 
 def _between(edges: Sequence[str], word: str = "under") -> list[str]:

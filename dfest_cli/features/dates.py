@@ -37,8 +37,11 @@ def times_of(column: "pd.Series[Any]") -> Times | None:
     """None unless it holds dates, in an order of day and month that is beyond doubt."""
     if kind_of(column) != "date":
         return None
-    times = _parsed(_year_first(column.astype(str).str.strip()))
-    return times if times.clock.notna().any() else None
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    times = _parsed(_year_first(pd.Series(values).astype(str).str.strip()))
+    if times.clock.isna().all():
+        return None
+    return Times(times.clock.iloc[codes], times.utc.iloc[codes])
 
 
 def typed_date(text: Any, refuse: Refuse) -> Times:

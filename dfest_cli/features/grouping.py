@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from dfest_cli.config.audit import Grouping
 from dfest_cli.config.names import position_of
 from dfest_cli.config.source import Source, flat
+from dfest_cli.config.values import looks_like_number
 from dfest_cli.features.bands import Banded, date_bands, number_bands
 from dfest_cli.features.categories import Category
 from dfest_cli.features.dates import times_of
@@ -106,11 +108,14 @@ def _by_value(cells: "pd.Series[Any]") -> Banded:
         # Gaps turn a column of whole numbers into floats.
         return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
-    values = cells.drop_duplicates()
-    try:
-        values = values.sort_values()
-    except TypeError:  # The column mixes text and numbers.
-        values = values.sort_values(key=lambda column: column.astype(str))
+    values = cells.dropna().drop_duplicates()
+    if types.infer_dtype(values) == "string" and values.map(looks_like_number).all():
+        values = values.sort_values(key=lambda codes: codes.astype(float))
+    else:
+        try:
+            values = values.sort_values()
+        except TypeError:  # The column mixes text and numbers.
+            values = values.sort_values(key=lambda column: column.astype(str))
     return Banded(list(map(text, cells.tolist())), list(filter(None, map(text, values.tolist()))))
 
 

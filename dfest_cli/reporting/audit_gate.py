@@ -11,7 +11,7 @@ from dfest_cli.config.source import fold
 from dfest_cli.errors import UserError, shortlist, suggest
 from dfest_cli.reporting import comparison
 from dfest_cli.reporting.comparison import SegmentChange, verdict_on
-from dfest_cli.reporting.table import percent
+from dfest_cli.reporting.table import from_to, percent
 from dfest_cli.reporting.verdict import Verdict
 from dfest_cli.results.findings import Findings, Tried
 from dfest_cli.results.outcome import Outcome
@@ -130,9 +130,11 @@ class Judgement:
         whole, *segments = self.segments
         places = []
         if whole.verdict(tolerance) is Verdict.WORSE:
-            places.append(f"overall ({_from_to(whole.fragile_before, whole.fragile_after)})")
+            rise = from_to(whole.fragile_before, whole.fragile_after)
+            places.append(f"overall ({rise} of all {whole.rows:,})")
         if worse := [each.name for each in segments if each.verdict(tolerance) is Verdict.WORSE]:
-            places.append(f"in {shortlist(worse, MOST_NAMED)}")
+            names = " and ".join(worse) if len(worse) < MOST_NAMED else f"{len(worse):,} segments"
+            places.append(f"in {names}")
         return [f"more rows are fragile {' and '.join(places)}"] if places else []
 
     def _other_faults(self) -> list[str]:
@@ -142,7 +144,7 @@ class Judgement:
         # A category's own name says more than the line for any category.
         named = [each for each in worse if each.name is not None] or worse
         for each in named[:MOST_NAMED]:
-            rise = _from_to(each.before, each.after)
+            rise = from_to(each.before, each.after)
             faults.append(f"more rows flip on {each.name or 'one category'} alone ({rise})")
         if verdict_on(self.changed_share, self.tolerances.decisions_changed) is Verdict.WORSE:
             faults.append(f"{percent(self.changed_share)} of the decisions changed")
@@ -244,7 +246,3 @@ def _flips(outcome: Outcome) -> bool:
 
 def _has_or_reaches_target(outcome: Outcome) -> bool:
     return outcome.has_target or _flips(outcome) or bool(outcome.lone_categories)
-
-
-def _from_to(before: float, after: float) -> str:
-    return f"from {percent(before)} to {percent(after)}"

@@ -31,7 +31,7 @@ def _answer(audit: Audit) -> str:
     if not (moves := _in_own_units(audit)):
         return f"{share}, which means that they flip within {distance}."
     return (
-        f"{share}, which means that they flip on a change no larger than about "
+        f"{share}, which means that they flip to another outcome on a change of at most about "
         f"{', or '.join(moves)} ({distance})."
     )
 
@@ -56,7 +56,7 @@ def _rows(audit: Audit) -> str:
     choice = audit.selection.choice if audit.selection else {}
     data = audit.selection.sources.get("data") if audit.selection else None
     kind = "a random sample of " if choice.get("sample") == len(audit.results) else ""
-    words = [f"These are {kind}{len(audit.results):,} rows"]
+    words = [f"This covers {kind}{len(audit.results):,} rows"]
     if data:
         words.append(f"from {data}")
     if choice.get("where"):
@@ -95,7 +95,7 @@ def _certainty(audit: Audit) -> str:
 def _second_look(audit: Audit) -> str:
     misses = audit.findings.misses
     return (
-        f"A much harder search of {misses.n_looked_at:,} of the rows called sturdy found "
+        f"A much harder search of {misses.n_looked_at:,} sturdy (not fragile) rows found "
         f"{misses.n_fragile or 'none'} fragile after all"
     )
 

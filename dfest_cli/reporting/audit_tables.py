@@ -54,12 +54,10 @@ def _commonest(audit: Audit) -> list[str]:
     texts = []
     for _, _, rows in groups(len(outcomes), audit.findings.scope.by):
         names = commonest_combinations([outcomes[row] for row in rows], audit.within)
-        lines = names[:MOST_TIED]
-        if len(names) > 1:
-            lines.insert(0, f"a tie of {len(names):,}:")
         if len(names) > MOST_TIED:
-            lines.append(f"and {len(names) - MOST_TIED:,} more")
-        texts.append("\n".join(lines))
+            texts.append(f"a tie of {len(names):,}, listed in segments.csv")
+        else:
+            texts.append(f"a tie: {'; '.join(names)}" if len(names) > 1 else "".join(names))
     return texts
 
 

@@ -6,7 +6,7 @@ from dfest_cli.errors import shortlist
 from dfest_cli.reporting.audit_gate import Judgement
 from dfest_cli.reporting.comparison import ROUNDING, advice_held
 from dfest_cli.reporting.opening import Headline, Opening, Tone
-from dfest_cli.reporting.table import percent, points
+from dfest_cli.reporting.table import from_to, percent, points
 from dfest_cli.reporting.verdict import Verdict
 
 MOST_TIED = 3
@@ -45,8 +45,8 @@ def _model_names(judgement: Judgement) -> list[str]:
 
 def _why_it_passes(judgement: Judgement) -> str:
     whole = judgement.segments[0]
-    shares = f"from {percent(whole.fragile_before)} to {percent(whole.fragile_after)}"
-    reasons = [f"the fragile share went {shares}"]
+    shares = from_to(whole.fragile_before, whole.fragile_after)
+    reasons = [f"the fragile share of all {whole.rows:,} rows went {shares}"]
     if whole.verdict(judgement.tolerances.fragile_share) is Verdict.BETTER:
         reasons[0] += ", which is better"
     if any(each.change == each.change for each in judgement.categories[1:]):
@@ -70,12 +70,12 @@ def _worsened_most(judgement: Judgement) -> list[str]:
             f"These segments tie as the ones that worsened most, by {points(most)} points: {names}."
         ]
     (only,) = worst
-    shares = f"from {percent(only.fragile_before)} to {percent(only.fragile_after)}"
+    shares = from_to(only.fragile_before, only.fragile_after)
     verdict = only.verdict(tolerance)
     remark = "" if verdict is Verdict.WORSE else f" ({verdict.value})"
     return [
-        f"The segment that worsened most is {only.name}, {shares} fragile of {only.rows:,} "
-        f"rows{remark}."
+        f"The segment that worsened most is {only.name}. The fragile share of its {only.rows:,} "
+        f"rows went {shares}{remark}."
     ]
 
 

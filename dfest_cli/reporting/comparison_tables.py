@@ -44,7 +44,8 @@ def _measures_table(judgement: Judgement) -> Table:
 
     note = (
         f"Shares of all {whole.rows:,} rows that both models answered. Fragile: a flip within "
-        f"{judgement.old.scope.within:g}. A rise of more points than the tolerance fails."
+        f"{judgement.old.scope.within:g}. A rise of more percentage points than the tolerance "
+        "fails."
     )
     header = ["rows that", "before", "after", "points", "tolerance", "verdict"]
     return Table("Against the baseline", header, rows, note)

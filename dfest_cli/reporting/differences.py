@@ -59,16 +59,16 @@ def differences_table(found: Sequence[Difference], results: Sequence[RowResult])
                 result.name,
                 each.differs_in,
                 _pair(*("none" if label is None else result.shown(label) for label in labels)),
-                _pair(each.flip_before or "none", each.flip_after or "none"),
-                _pair(_distance(each.distance_before), _distance(each.distance_after)),
+                _flip(each.flip_before, each.distance_before),
+                _flip(each.flip_after, each.distance_after),
             ]
         )
     note = (
-        "Each goes from the baseline to this model. A row differs in its decision; or else in a "
+        "Each flip follows its own distance. A row differs in its decision; or else in a "
         "flip, if the baseline's simplest no longer has its outcome; or else in distance, if the "
         f"nearest has moved by over {DISTANCE_TOLERANCE:.0%}."
     )
-    header = ["row", "differs in", "decision", "nearest flip", "its distance"]
+    header = ["row", "differs in", "decision", "nearest flip before", "nearest flip after"]
     return Table("Rows that differ from the baseline", header, rows, note, is_searchable=True)
 
 
@@ -89,8 +89,8 @@ def _nearest(outcome: Outcome) -> str:
     return ", ".join(outcome.routes[-1].ways) if outcome.routes else ""
 
 
-def _distance(distance: float | None) -> str:
-    return "none" if distance is None else f"{distance:.3g}"
+def _flip(ways: str, distance: float | None) -> str:
+    return "none" if distance is None else f"{distance:.3g}: {ways}"
 
 
 def _pair(before: str, after: str) -> str:

@@ -63,10 +63,11 @@ class RowPage:
         ]
 
     def _of_few(self) -> list[Part]:
-        parts = [*self._in_detail(self.audit.results), *summary.change_tables(self.audit)]
-        if len(self.everything) > 1:
-            parts.append(row_tables.fragile_table(self.everything))
-        return parts
+        return [
+            *self._in_detail(self.audit.results),
+            *summary.change_tables(self.audit),
+            row_tables.fragile_table(self.everything),
+        ]
 
     def _in_detail(self, results: Sequence[RowResult]) -> list[Part]:
         """These rows, and those that are to be drawn."""

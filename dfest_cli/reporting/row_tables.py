@@ -148,7 +148,11 @@ def trouble_table(results: Sequence[RowResult]) -> Table:
 
 def detail_table(result: RowResult, synergy_is_instability: bool) -> Table:
     sections = result.sections()
-    rows = [[title, "\n".join(entries)] for title, entries in sections.items()]
+    rows = [
+        [title if place == 0 else "", entry]
+        for title, entries in sections.items()
+        for place, entry in enumerate(entries)
+    ]
     terms = [_TERMS[title] for title in sections if title in _TERMS]
     if result.nearest:
         terms.append(_DISTANCE)

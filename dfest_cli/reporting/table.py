@@ -59,6 +59,10 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share == share else ""
 
 
+def from_to(before: float, after: float) -> str:
+    return f"from {percent(before)} to {percent(after)}"
+
+
 def points(change: float) -> str:
     """The difference of two shares, in percentage points."""
     return f"{100 * change:+.1f}" if change == change else ""

@@ -71,7 +71,7 @@ def _measures(outcomes: Sequence[Outcome], whole: Findings) -> dict[str, Any]:
         "one_category_share": on_one_category / n if n and has_tried_categories else np.nan,
         "already_target": sum(each.has_target for each in outcomes),
         "failed": sum(each.has_failed for each in outcomes),
-        "tied_combinations": "; ".join(commonest) if len(commonest) > 1 else "",
+        "tied_combinations": "; ".join(commonest) if len(commonest) > 1 else np.nan,
         "values_tried": whole.values_tried.value,
         "looked_again": misses.n_looked_at,
         "fragile_after_all": misses.n_fragile if misses.n_looked_at else np.nan,

@@ -60,9 +60,9 @@ def decisions(result: "RowResult", flip: Flip) -> str:
     return f"{result.shown(result.label)} -> {result.shown(flip.label, result.label)}"
 
 
-def _measures(flip: Flip) -> str:
+def _measures(flip: Flip, tie: str = "") -> str:
     synergy = f", synergy {flip.synergy:+.2g}" if flip.synergy else ""
-    return f"(distance {_distance(flip)}{synergy})"
+    return f"(distance {_distance(flip)}{tie}{synergy})"
 
 
 def _distance(flip: Flip) -> str:
@@ -100,7 +100,7 @@ def _interaction_lines(flips: Sequence[Flip]) -> list[str]:
         words = flip.combination if rank == 1 else _beside_first(flip, flips[0])
         first_as_near = [_distance(each) for each in flips].index(_distance(flip)) + 1
         tie = f", tied with {first_as_near}" if first_as_near < rank else ""
-        lines.append(f"{rank}. {words} {_measures(flip)}{tie}")
+        lines.append(f"{rank}. {words} {_measures(flip, tie)}")
     return lines
 
 
