@@ -23,6 +23,14 @@ MOST_NAMED = 3
 NEARLY_ALL_FLIPS = 0.9
 MORE_MISSES_THAN_LUCK = 3
 _MORE_QUERIES = "Make the baseline again with a larger --max-queries"
+_ONLY_NEW_SAW_SCORES = (
+    "only the new run saw scores, with which a search finds more. Explain the new model with "
+    "--baseline, or with --labels-only"
+)
+_ONLY_OLD_SAW_SCORES = (
+    "the baseline's search had scores, and the new one had only labels. Give a model with scores, "
+    "or make the baseline again with --labels-only"
+)
 
 
 class Tolerances(NamedTuple):
@@ -176,15 +184,15 @@ class Judgement:
         if self._other_faults():
             return None
         if self.new.saw_scores and self.old.saw_scores is False:
-            return (
-                "only the new run saw scores, with which a search finds more. Explain the new "
-                "model with --baseline, or with --labels-only"
-            )
+            return _ONLY_NEW_SAW_SCORES
         held, tried = comparison.advice_held(self.new.outcomes)
-        seems_the_same = not self.changed_decisions and held >= NEARLY_ALL_FLIPS * tried
+        if self.changed_decisions or held < NEARLY_ALL_FLIPS * tried:
+            return None
+        if self._has_lost_scores:
+            return _ONLY_OLD_SAW_SCORES
         whole = self.segments[0]
         is_within_misses = whole.became_fragile - whole.became_sturdy <= self.old.misses.most
-        if seems_the_same and self.old.had_too_small_a_budget and is_within_misses:
+        if self.old.had_too_small_a_budget and is_within_misses:
             return (
                 "more rows are fragile, but no more than the baseline's search missed, and no "
                 f"decision has changed. {_MORE_QUERIES}"
@@ -193,11 +201,8 @@ class Judgement:
 
     def _why_a_pass_is_hollow(self) -> str | None:
         """A search that finds less makes a model seem sturdier."""
-        if self.old.saw_scores and self.new.saw_scores is False:
-            return (
-                "the baseline's search had scores, and the new one had only labels. Give a model "
-                "with scores, or make the baseline again with --labels-only"
-            )
+        if self._has_lost_scores:
+            return _ONLY_OLD_SAW_SCORES
         n_decisions = len({comparison.decision(e, self.is_regression) for e in self.new.outcomes})
         if n_decisions == 1 and not _count(self.new, _flips) and _count(self.old, _flips):
             return (
@@ -215,6 +220,10 @@ class Judgement:
                 f"{_MORE_QUERIES}"
             )
         return None
+
+    @property
+    def _has_lost_scores(self) -> bool:
+        return bool(self.old.saw_scores) and self.new.saw_scores is False
 
     @cached_property
     def _rows(self) -> list[int]:

@@ -1,7 +1,7 @@
 """How sure a fragile share is: the rows are a sample, and the search misses some flips."""
 
 from collections.abc import Sequence
-from math import hypot, nan
+from math import nan
 from typing import NamedTuple, Self
 
 from dfest_cli.results.outcome import Outcome
@@ -52,13 +52,9 @@ def fragile_interval(
         return nan, nan
     n_found = sum(each.is_fragile(within) for each in outcomes)
     own = Misses.among(outcomes, within)
-    n_expected = n_found + own.n_fragile + overall.rate * own.n_others
-
-    # The two errors are independent, so they add in squares.
-    from_sampling = wilson(n_expected, n)[1] - n_expected / n
-    from_misses = (overall.highest_rate - overall.rate) * own.n_others / n
-    high = n_expected / n + hypot(from_sampling, from_misses)
-    return wilson(n_found, n)[0], min(1.0, high)
+    # The second look is a search too, and misses some. So the two errors are added in full.
+    n_at_most = n_found + own.n_fragile + overall.highest_rate * own.n_others
+    return wilson(n_found, n)[0], wilson(n_at_most, n)[1]
 
 
 def wilson(count: float, n: int) -> tuple[float, float]:

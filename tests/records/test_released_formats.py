@@ -5,6 +5,7 @@ pages and pictures are left out, and their CSV files are the values to expect.
 """
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -26,12 +27,11 @@ def stored(folder):
     return json.loads(Path(folder, "run.json").read_text(encoding="utf-8"))
 
 
-def printed_parts(folder):
-    """Each table and each line of text, but for those on differing rows, which format 2 lacks."""
-    parts = stored(folder)["printed"]
-    split = [each for p in parts for each in (p.splitlines() if isinstance(p, str) else [p])]
-    additions = ("Rows that differ from the baseline", "rows differ in their decision or flips")
-    return [each for each in split if not any(added in str(each) for added in additions)]
+def printed_tables(folder):
+    """The lines of each table, by its title."""
+    tables = (part for part in stored(folder)["printed"] if isinstance(part, dict))
+    # This one mixed two flips in a line. test_pages.py checks what it has now.
+    return {each["title"]: each["rows"] for each in tables if each["title"] != "Most fragile rows"}
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
@@ -52,7 +52,7 @@ def test_a_report_rebuilds_every_released_file(dfest, folder):
             assert Path("out", name).stat().st_size
         if folder.startswith("format2"):
             assert stored("out")["remarks"] == stored(DATA / folder)["remarks"]
-            assert printed_parts("out") == printed_parts(DATA / folder)
+            assert printed_tables("out").items() >= printed_tables(DATA / folder).items()
 
 
 def test_the_synergy_of_format_1_keeps_its_own_meaning(dfest):
@@ -70,10 +70,26 @@ def test_a_released_benchmark_is_a_baseline_and_can_be_merged(dfest):
 
 def test_a_released_audit_is_a_baseline_for_released_and_new_runs(dfest):
     shutil.copytree(DATA / "format2", ".", dirs_exist_ok=True)
-    assert "PASS: 8 rows" in dfest("check", "compared", "--baseline", "audit").stdout
-
     job = ["--model", "models.py:new", "--data", "loans.csv", "--figures", 0]
     dfest("explain", *job, "--baseline", "audit", "--out", "now")
-    assert "PASS: 8 rows" in dfest("check", "now", "--baseline", "audit").stdout
+    for run in ("compared", "now"):
+        said = dfest("check", run, "--baseline", "audit", status=1).stdout
+        assert "FAIL: 37.5% of the decisions changed." in said
+        assert "the shares that one category flips are left out" in said
+        lenient = ["--tolerance", "decisions_changed=0.4"]
+        assert "PASS: 8 rows" in dfest("check", run, "--baseline", "audit", *lenient).stdout
     pd.testing.assert_frame_equal(*map(pd.read_csv, Path().glob("[cn]*/comparison.csv")))
     assert stored("audit") == stored(DATA / "format2/audit")
+
+
+def test_a_released_run_tells_whether_it_saw_scores(dfest):
+    shutil.copytree(DATA / "format2", ".", dirs_exist_ok=True)
+    job = ["explain", "--model", "models.py:old", "--data", "loans.csv", "--figures", 0]
+    dfest(*job, "--baseline", "audit", "--out", "scores")
+    assert not stored("scores")["audit"]["settings"]["labels_only"]
+
+    # From labels alone, format 2 stored no synergy.
+    records = Path("audit/records.jsonl")
+    records.write_text(re.sub(r'"synergy": ?[-\d.e]+', '"synergy":null', records.read_text()))
+    dfest(*job, "--baseline", "audit", "--out", "labels")
+    assert stored("labels")["audit"]["settings"]["labels_only"]

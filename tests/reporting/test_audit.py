@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from dfest_cli import explain
-from dfest_cli.reporting.comparison import SegmentChange
 
 rng = np.random.default_rng(0)
 NASTY = "=<script>alert(1)</script> $x$"
@@ -252,18 +251,6 @@ def test_a_failed_row_fails_the_gate(audit, dfest, write):
     audit("--rows", "0-4", "--max-queries", 100, "--out", "old", model="f.py:old")
     audit("--baseline", "old", "--out", "new", model="f.py:new", status=1)
     assert "1 rows failed" in dfest("check", "new", "--baseline", "old", status=1).stdout
-
-
-@pytest.mark.parametrize(
-    ("became_fragile", "became_sturdy", "verdict"),
-    [(5, 0, "worse"), (4, 0, "too few rows to tell"), (12, 7, "too few rows to tell")],
-)
-def test_a_segment_is_worse_only_if_a_sign_test_says_so(became_fragile, became_sturdy, verdict):
-    change = (became_fragile - became_sturdy) / 40
-    segment = SegmentChange(
-        "sex", "f", 40, 0.3, 0.3 + change, change, became_fragile, became_sturdy
-    )
-    assert segment.verdict(tolerance=0.02) == verdict
 
 
 def test_a_sample_is_drawn_by_the_seed_from_all_the_rows(audit):

@@ -64,8 +64,11 @@ class FinishedRun:
             if name not in {*_OF_THE_MODEL, "labels_only"} and value != old.settings.get(name):
                 return f"{name} is {old.settings.get(name)} in one, {value} in the other"
         for name, terms in new.terms.items():
-            if terms and old.terms.get(name) and terms != old.terms[name]:
+            earlier = old.terms.get(name)
+            if earlier and terms and terms != earlier:
                 return f"'{name}' has another scale or range"
+            if earlier and not earlier.get("held") and not terms:
+                return f"'{name}' may change in the baseline, and is held fixed here"
         for before, after in zip(baseline.results, self.results, strict=True):
             if _differing_cell(before.origin, after.origin):
                 return "their rows have different values"
@@ -84,7 +87,8 @@ class Baseline(FinishedRun):
 
     def on_its_terms(self, job: AnySettings, source: Source) -> AnySettings:
         """The job with the baseline's settings. One that contradicts them is refused."""
-        binding = self.selection.settings | self.selection.choice
+        selection = self.selection
+        binding = selection.settings | selection.choice | {"look_again": selection.look_again}
         if self.findings.saw_scores is False:
             # A search with scores finds more, so the same model would seem more fragile.
             binding["labels_only"] = True
@@ -94,8 +98,7 @@ class Baseline(FinishedRun):
                 message = f"the baseline has {old}, and its terms hold. Remove this"
                 raise source.error((name,), message)
 
-        selection = self.selection
-        inherited = binding | selection.model_dump(include={"within", "look_again", "class_names"})
+        inherited = binding | {"within": selection.within, "class_names": selection.class_names}
         unset = type(job).model_fields.keys() - job.model_fields_set
         return job.model_copy(update={name: inherited[name] for name in unset & inherited.keys()})
 

@@ -20,10 +20,10 @@ from dfest_cli.statuses import FAULTS
 FEWEST_ROWS = 20  # Fewer rows than this make no audit.
 # A row gets so many times the queries that it took, and no fewer than the least.
 TIMES_HARDER = 3
-LEAST_QUERIES = 1500
+LEAST_QUERIES = 1000
 SHARE_OF_QUERIES = 0.2  # All those rows together may take this share of what the run took.
 # A small budget is the likeliest to mislead, and a fifth of it would pay for no row at all.
-ROWS_UNDER_SMALL_BUDGET = 30
+ROWS_UNDER_SMALL_BUDGET = 40
 
 
 class _Request(NamedTuple):
