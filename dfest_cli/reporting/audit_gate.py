@@ -72,6 +72,11 @@ class Judgement:
     has_target: bool
     tolerances: Tolerances = field(default_factory=Tolerances)
 
+    @cached_property
+    def rows(self) -> list[int]:
+        """Those that both models answered. Every share is of these."""
+        return comparison.answered_by_both(self.old.outcomes, self.new.outcomes)
+
     # The three measures
 
     @cached_property
@@ -97,7 +102,7 @@ class Judgement:
 
     @property
     def changed_share(self) -> float:
-        return self.changed_decisions.total() / (len(self._rows) or nan)
+        return self.changed_decisions.total() / (len(self.rows) or nan)
 
     # What follows from them
 
@@ -211,7 +216,7 @@ class Judgement:
             )
         old_misses = self.old.misses
         new_misses = Misses.among(self.new.outcomes, self.old.scope.within)
-        hidden_rise = (new_misses.expected - old_misses.expected) / len(self._rows)
+        hidden_rise = (new_misses.expected - old_misses.expected) / len(self.rows)
         is_beyond_luck = new_misses.n_fragile >= old_misses.n_fragile + MORE_MISSES_THAN_LUCK
         if is_beyond_luck and self.segments[0].change + hidden_rise > self.tolerances.fragile_share:
             return (
@@ -225,20 +230,16 @@ class Judgement:
     def _has_lost_scores(self) -> bool:
         return bool(self.old.saw_scores) and self.new.saw_scores is False
 
-    @cached_property
-    def _rows(self) -> list[int]:
-        return comparison.answered_by_both(self.old.outcomes, self.new.outcomes)
-
     def _share(self, run: Findings, name: str | None) -> float:
         """It is 0 for a category that the model does not take."""
         tried = {fold(each): how for each, how in (run.scope.categories or {}).items()}
         how = run.values_tried if name is None else tried.get(fold(name))
-        if run.scope.categories is None or how is Tried.NONE or not self._rows:
+        if run.scope.categories is None or how is Tried.NONE or not self.rows:
             return nan
-        flipping = [run.outcomes[row].lone_categories for row in self._rows]
+        flipping = [run.outcomes[row].lone_categories for row in self.rows]
         if name is None:
-            return sum(map(bool, flipping)) / len(self._rows)
-        return sum(fold(name) in map(fold, names) for names in flipping) / len(self._rows)
+            return sum(map(bool, flipping)) / len(self.rows)
+        return sum(fold(name) in map(fold, names) for names in flipping) / len(self.rows)
 
 
 def _count(run: Findings, holds: Callable[[Outcome], bool]) -> int:

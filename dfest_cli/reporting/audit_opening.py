@@ -26,13 +26,15 @@ def audit_opening(audit: Audit) -> Opening:
 
 def _answer(audit: Audit) -> str:
     whole = audit.segments.iloc[0]
-    share = f"{percent(whole['fragile_share'])} of {whole['rows']:,} decisions are fragile"
-    distance = f"a distance of {audit.within:g}"
-    if not (moves := _in_own_units(audit)):
-        return f"{share}, which means that they flip within {distance}."
+    what = "predictions" if audit.is_regression else "decisions"
+    has_target = audit.selection is not None and audit.selection.has_target
+    flip = "reach the target" if has_target else "flip to another outcome"
+    size = f"a distance of {audit.within:g}"
+    if moves := _in_own_units(audit):
+        size = f"about {', or '.join(moves)} ({size})"
     return (
-        f"{share}, which means that they flip to another outcome on a change of at most about "
-        f"{', or '.join(moves)} ({distance})."
+        f"{percent(whole['fragile_share'])} of {whole['rows']:,} {what} are fragile, which means "
+        f"that they {flip} on a change of at most {size}."
     )
 
 

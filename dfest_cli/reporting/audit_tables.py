@@ -22,6 +22,7 @@ def segments_table(audit: Audit, in_full: bool) -> Table:
     if n_apart := len(audit.results) - audit.findings.n_counted:
         note += f" Left out: {n_apart:,} that failed or have the target already."
     if in_full:
+        note = f"A flip is a change to a row that alters its outcome. {note}"
         header += ["commonest combination"]
         rows = [[*row, text] for row, text in zip(rows, _commonest(audit), strict=True)]
         note += (

@@ -80,6 +80,8 @@ def _worsened_most(judgement: Judgement) -> list[str]:
 
 
 def _headlines(judgement: Judgement, n_differing: int) -> list[Headline]:
+    if not judgement.rows:
+        return []
     headlines = [
         Headline(f"{judgement.changed_decisions.total():,}", "decisions differ from the baseline's")
     ]

@@ -73,7 +73,7 @@ def fragility_table(segments: Sequence[SegmentChange], within: float, tolerance:
 
 
 def decisions_table(judgement: Judgement, shown: Callable[[Any], str]) -> Table:
-    n_rows = judgement.segments[0].rows
+    n_rows = len(judgement.rows)
     rows = [
         [shown(before), shown(after), f"{count:,}", percent(count / n_rows)]
         for (before, after), count in judgement.changed_decisions.most_common()
@@ -84,8 +84,8 @@ def decisions_table(judgement: Judgement, shown: Callable[[Any], str]) -> Table:
 
 def turnover_table(judgement: Judgement) -> Table:
     within = judgement.old.scope.within
-    runs = judgement.old, judgement.new
-    was, now = (Counter(map(", ".join, combinations(run.outcomes, within))) for run in runs)
+    runs = ([run.outcomes[row] for row in judgement.rows] for run in (judgement.old, judgement.new))
+    was, now = (Counter(map(", ".join, combinations(outcomes, within))) for outcomes in runs)
     moved = [name for name in was | now if was[name] != now[name]]
     moved.sort(key=lambda name: (was[name] - now[name], name))
     rows = []

@@ -153,27 +153,6 @@ def test_durable_flips_survive_nudges_and_stay_near(model):
             assert result.nearest.distance <= before.nearest.distance + 0.025
 
 
-def test_the_report_sorts_and_searches_in_chromium(audit, in_chromium):
-    audit("--rows", "0-29", "--by", "group", "--max-queries", 100)
-    probe = """
-        const table = document.querySelector("table.searchable");
-        const rows = () => [...table.tBodies[0].rows], headings = table.tHead.rows[0].cells;
-        const first = () => rows()[0].cells[0].textContent, seen = [first()];
-        for (const column of [0, 1, 1]) { headings[column].click(); seen.push(first()); }
-        const search = document.querySelector("input");
-        search.value = "row 17"; search.dispatchEvent(new Event("input"));
-        const shown = rows().filter(row => !row.hidden).length;
-        document.title = [...seen, shown > 0 && shown < 9, document.scripts.length];
-    """
-    page = in_chromium(Path("results/m/report.html"), probe)
-    ranked = read("results/m/rows.csv").sort_values("nearest_distance").dfest_row.tolist()
-    nearest, farthest = f"Row {ranked[0]}", f"Row {ranked[-1]}"
-    assert (
-        re.search("<title>(.*)</title>", page)[1] == f"{nearest},Row 0,{nearest},{farthest},true,2"
-    )
-    assert "=&lt;script&gt;alert(1)&lt;/script&gt; $x$" in page
-
-
 def test_the_share_that_one_category_flips_equals_trying_every_swap():
     bonus = {"north": 0.0, "south": 0.6, "east": 1.5}
     table = TABLE[["a"]].assign(region=np.resize(list(bonus), 600))

@@ -25,7 +25,7 @@ def say(ok): return np.where(ok, "approved", "declined")
 def old(t): return say(t.income > 30_000)
 def reversed_(t): return say(t.income <= 30_000)
 def on_sex(t): return say(t.income > 30_000 + 12_000 * (t.sex == "f") - 12_000 * (t.sex == "m"))
-def on_region(t): return say(t.income > 30_000 + 12_000 * (t.region == "east"))
+def on_region(t): return say(t.income > 30_000 + 6_000 * (t.region == "east"))
 def stripes(t): return say((t.income > 30_000) & ((t.util * 20).astype(int) % 5 != 0))
 def renamed(t): return np.where(t.income > 30_000, "accept", "reject")
 def shouting(t): return np.char.upper(old(t))
@@ -122,9 +122,11 @@ def test_a_category_that_is_held_fixed_is_not_vouched_for(gate):
     assert "Held fixed, and so not tried: sex." in said
 
 
-def test_a_feature_cannot_be_frozen_by_calling_it_the_id(gate):
-    said = gate("old", "stripes", new_flags=["--id-column", "util"], status=2)
-    assert "'util' may change in the baseline" in said
+def test_a_feature_cannot_be_frozen_by_calling_it_the_id(dfest, loan_files):
+    dfest("explain", *loan_files, "--rows", "0-3", "--max-queries", 100)
+    dfest("explain", *loan_files[:-1], "new", "--baseline", "out", "--id-column", "utilisation")
+    said = dfest("check", "new", "--baseline", "out", status=2).stderr
+    assert "'utilisation' may change in the baseline" in said
 
 
 def test_classes_in_another_spelling_are_the_same_decisions(gate):

@@ -47,7 +47,7 @@ def test_each_share_equals_trying_every_value(budget):
 
 
 def test_swaps_keep_the_constraints_and_what_is_not_tried_stays_empty():
-    rows, rule = TABLE[:16], "not owner or x0 > 0"
+    rows, rule = TABLE[:40], "not owner or x0 > 0"
     results = explain(decide, rows, data=TABLE, max_queries=100, require=rule, fixed=["sex"])
     lines = results.categories().set_index("feature")
     allowed = flips_on(rows, "owner", lambda each: ~each.owner | (each.x0 > 0))
