@@ -66,6 +66,7 @@ def _panel(name: str, title: str, lines: Curves, radii: Floats, within: float) -
     axes.axvline(within, color="#586273", linewidth=0.8, linestyle=":")
     axes.set(ylim=(0, 1.02), xlim=(0, radii[-1]))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(True)
     if len(lines) > 1 and axes.get_legend_handles_labels()[0]:
         axes.legend(loc="best", fontsize=8)

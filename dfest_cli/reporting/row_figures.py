@@ -15,6 +15,7 @@ from dfest_cli.results.row import RowResult
 
 MOST_FEATURES = 40
 MOST_CLUSTERS = 100
+LEAST_WIDTH = 4.0  # It is in inches, and the names come on top.
 
 
 def draw(result: RowResult, lime: Sequence[float] | None, numbers: Container[str]) -> list[Picture]:
@@ -26,9 +27,7 @@ def draw(result: RowResult, lime: Sequence[float] | None, numbers: Container[str
     used = np.abs(clusters).mean(axis=0)[free]
     shown = np.sort(free[np.argsort(-used, kind="stable")[:MOST_FEATURES]])
     names = [names[at] for at in shown]
-    importances = {
-        f"dfest: mean of the top {len(clusters)} interactions": clusters.mean(axis=0)[shown]
-    }
+    importances = {f"dfest: mean of the top {len(clusters)}": clusters.mean(axis=0)[shown]}
     if lime is not None:
         importances["LIME: weight"] = np.array(lime)[shown]
     with style():
@@ -42,7 +41,10 @@ def _title(result: RowResult) -> str:
     return f"{result.name}: {result.shown(result.label)}"
 
 
-def _figure(width: float, names: list[str], title: str) -> Figure:
+def _figure(plot_width: float, names: list[str], title: str) -> Figure:
+    """With short names it fits a phone."""
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    width = plot_width + 0.08 * longest
     lines = 1 + max(name.count("\n") for name in names)
     figure = Figure(figsize=(width, 1.5 + 0.18 * lines * len(names)), layout="constrained")
     figure.suptitle(label(title, 80), fontsize=10)
@@ -54,7 +56,7 @@ def _figure(width: float, names: list[str], title: str) -> Figure:
 
 def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
     count = len(clusters)
-    figure = _figure(max(6, 2.6 + 0.13 * count), names, _title(result))
+    figure = _figure(max(LEAST_WIDTH, 1 + 0.13 * count), names, _title(result))
     axes = figure.add_subplot()
     axes.pcolormesh(
         np.arange(count + 1) + 0.5,
@@ -81,14 +83,14 @@ def _matrix(result: RowResult, clusters: Clusters, names: list[str]) -> Picture:
 
 
 def _importance(result: RowResult, importances: dict[str, Floats], names: list[str]) -> Picture:
-    figure = _figure(8, names, _title(result))
+    figure = _figure(LEAST_WIDTH, names, _title(result))
     panels = figure.subplots(1, len(importances), sharey=True, squeeze=False)[0]
     for axes, (title, values) in zip(panels, importances.items(), strict=True):
         axes.barh(range(len(names)), values, color=np.where(values > 0, RISE, FALL))
         axes.axvline(0, color="black", linewidth=0.6)
-        axes.set_title(title)
+        axes.set_title(title, fontsize=9)
         axes.grid(True, axis="x")
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=3)
     name_rows(panels[0], names)
     panels[0].set(xlim=(-1.05, 1.05), ylim=(len(names) - 0.4, -0.6))
     caption = (

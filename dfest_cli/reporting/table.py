@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-MOST_NARROW_COLUMNS = 3
 _NUMERIC = re.compile(r"[-+<\d\[∞][\d.,e±+\-%> \[\]]*")
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -31,11 +30,6 @@ class Table:
     note: str = ""
     bold: Sequence[Sequence[int]] = ()  # the row and column of each such cell
     is_searchable: bool = False  # and sortable, on a page
-
-    @property
-    def is_wide(self) -> bool:
-        """Whether it has too many columns for a phone."""
-        return len(self.header) > MOST_NARROW_COLUMNS
 
     def shortened(self, count: int) -> "Table":
         if len(self.rows) <= count:

@@ -115,6 +115,10 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
     oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
     if case.solved is None:
         yield from confirm(oracle, [*nearest, *simplest, *interactions])
+        # Where rounding lost the nearest flip, it matters more than witnesses and synergy do.
+        unsettled = [each for each in nearest if each.versions and not each.holds]
+        rest = case.oracle.lend("verify the nearest", max(0, left - oracle.queries))
+        yield from confirm(rest, unsettled)
     else:
         # A proof must not be lost for lack of queries, so these come on top, as the solver's do.
         yield from confirm(case.oracle.lend("verify the proof", outside_budget=True), nearest)

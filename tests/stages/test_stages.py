@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from dfest_cli import explain
 from dfest_cli.core import Explanation, Goal, Space
 from dfest_cli.core.calls import ModelFailed
 from dfest_cli.core.moves import Axis, Rule
@@ -182,3 +183,14 @@ def test_an_entrants_flips_are_ranked_as_the_model_saw_them(case_of):
     case.entrant = Entrant(explain, np.random.default_rng(0), None)
     run_stages([case])
     assert case.explanation.clusters.tolist() == [[1, 1, 0], [1, 1, 1]]
+
+
+def test_a_small_budget_does_not_make_a_steady_model_seem_unstable():
+    # The flips are in slivers, from which rounding takes them.
+    data = np.random.default_rng(0).uniform(0, 1, (300, 3))
+
+    def decide(rows):
+        return (rows.sum(axis=1) > 2) & (rows * 1000 % 1 > 0.1).all(axis=1)
+
+    results = explain(decide, data[:150], data=data, max_queries=100, look_again=0)
+    assert {result.status for result in results} == {"ok"}

@@ -2,7 +2,7 @@
 const plain = text =>
   text.toLowerCase().replace(/(?<=\d)[,'’_\u00a0\u202f ](?=\d{3}(?!\d))/g, "").replace(/\s+/g, " ").trim();
 const inWords = new Intl.Collator(undefined, {numeric: true}).compare;
-const asNumber = text => Number(text.replaceAll(",", ""));
+const asNumber = text => parseFloat(text.replaceAll(",", ""));
 
 for (const table of document.querySelectorAll("table.searchable")) {
   const body = table.tBodies[0];
