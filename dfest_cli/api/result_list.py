@@ -17,7 +17,6 @@ from dfest_cli.records.manifest import Selection
 from dfest_cli.records.row import RowRecord
 from dfest_cli.results.frames import points_frame, rows_frame
 from dfest_cli.results.row import RowResult
-from dfest_cli.results.segments import segments_frame
 from dfest_cli.runs.rows.baseline import Baseline
 from dfest_cli.runs.rows.catalogue import LIBRARIES
 from dfest_cli.runs.storage.provenance import versions
@@ -42,8 +41,12 @@ class Run:
     columns: Mapping[int, Any]
     is_regression: bool
 
+    def with_named_cells(self, results: Sequence[RowResult]) -> list[RowResult]:
+        """In the form that stored results have."""
+        return [result.with_columns(self.columns) for result in results]
+
     def as_baseline(self) -> Baseline:
-        results = [result.with_columns(self.columns) for result in self.results]
+        results = self.with_named_cells(self.results)
         return Baseline(self.selection, [RowRecord("", result) for result in results])
 
 
@@ -60,14 +63,13 @@ class ResultList(list[RowResult]):
 
     def points(self) -> pd.DataFrame:
         """As points.csv: a line for each flip, with the whole row as the model was sent it."""
-        results = [result.with_columns(self.run.columns) for result in self]
-        return points_frame(results).infer_objects()
+        return points_frame(self.run.with_named_cells(self)).infer_objects()
 
     def segments(
         self, by: Any = None, within: float | None = None, *, cross: Any = None, bands: Any = None
     ) -> pd.DataFrame:
         """As segments.csv. What is left out here is as `explain` was given it."""
-        return segments_frame(self._audit(by=by, within=within, cross=cross, bands=bands).findings)
+        return self._audit(by=by, within=within, cross=cross, bands=bands).segments
 
     def categories(self) -> pd.DataFrame:
         """As categories.csv."""
@@ -86,14 +88,23 @@ class ResultList(list[RowResult]):
         judgement.require_a_verdict()
         return not judgement.faults
 
-    def report(self, path: str | PathLike[str], **summing_up: Any) -> Path:
-        """Writes report.html to this file, or into this folder. It takes what `segments` does."""
+    def report(
+        self,
+        path: str | PathLike[str],
+        by: Any = None,
+        within: float | None = None,
+        *,
+        cross: Any = None,
+        bands: Any = None,
+    ) -> Path:
+        """Writes report.html to this file, or into this folder. The rest is as for `segments`."""
         from dfest_cli.reporting.row_page import RowPage
 
         file = Path(path)
         if file.is_dir() or not file.suffix:
             file /= "report.html"
-        audit = self._audit(**summing_up)
+        audit = self._audit(by=by, within=within, cross=cross, bands=bands)
+        audit = replace(audit, results=self.run.with_named_cells(audit.results))
         drawn = [result.row for result in audit.results if result.interactions][:1]
         page = RowPage(audit, audit.results, dict.fromkeys(drawn))
         html = page.html(audit.findings.scope.model, versions(*LIBRARIES))
@@ -128,6 +139,8 @@ class ResultList(list[RowResult]):
 
         run = self.run
         given = {name: value for name, value in summing_up.items() if value is not None}
+        if isinstance(given.get("by"), str):
+            given["by"] = [given["by"]]  # It is one name, even with a comma in it.
         settings = validate(AuditSettings, given, Source())
         selection = run.selection
         if given.keys() & Grouping.model_fields.keys():
@@ -135,6 +148,5 @@ class ResultList(list[RowResult]):
         if "within" in given:
             selection = selection.model_copy(update={"within": settings.within})
 
-        results = [result.with_columns(run.columns) for result in run.results]
         features = [each.described() for each in run.grouper.features if not each.is_dropped]
-        return Audit(results, selection, features, run.is_regression)
+        return Audit(run.results, selection, features, run.is_regression)

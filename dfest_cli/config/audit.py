@@ -3,7 +3,7 @@
 None of them changes a row's result.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Annotated, Any
 
@@ -20,22 +20,26 @@ WITHIN = 0.05  # That is 0.3 standard deviations of one feature.
 
 def _columns(value: Any) -> Any:
     """In Python, a tuple is the name of one column with two levels."""
-    if isinstance(value, str | list):
-        return split_names(value)
-    return [] if value in (None, ()) else [value]
+    is_one_name = isinstance(value, tuple) and len(value) > 0
+    return _names([value] if is_one_name else value)
 
 
 def _crosses(value: Any) -> Any:
     """One list of columns or several, each of which may be text with commas."""
     given = as_list(value) or []
-    if not isinstance(given, list):
-        raise ValueError("name the columns, as in sex,region")
     is_several = all(isinstance(each, list | tuple) or "," in str(each) for each in given)
-    crosses = [as_list(split_names(each)) for each in (given if is_several else [given])]
+    crosses = [_names(each) for each in (given if is_several else [given])]
     for names in crosses:
         if len(set(map(fold, names))) < max(2, len(names)):
             raise ValueError("name two or more columns, each once, as in sex,region")
     return crosses
+
+
+def _names(value: Any) -> list[Any]:
+    names = as_list(split_names(value)) or []
+    if not isinstance(names, list) or not all(isinstance(name, Hashable) for name in names):
+        raise ValueError("list the names of columns, as in [sex, region]")
+    return names
 
 
 def _bands(value: Any) -> Any:

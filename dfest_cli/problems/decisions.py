@@ -37,18 +37,19 @@ class Decisions:
             raise source.error(("decision",), fault)
 
     def first_with(
-        self, decision: str, names: Mapping[str, str], positions: Sequence[int], most: int | None
+        self, decision: str, names: Mapping[str, str], positions: Sequence[int], most: int
     ) -> list[int]:
         """Those of the positions with this label, or with the label of this name, in order."""
         by_name = {fold(name): label for label, name in names.items()}
+        its_label = by_name.get(fold(decision), decision)
         labels: list[Any] = []
         chosen: list[int] = []
         size = FIRST_CALL
-        while len(labels) < len(positions) and len(chosen) < (most or len(positions)):
+        while len(labels) < len(positions) and len(chosen) < most:
             labels += self._labels(positions[len(labels) : len(labels) + size])
             size = min(2 * size, LARGEST_CALL)
             given = set(labels)
-            wanted = named_among(given, decision) or named_among(given, by_name.get(fold(decision)))
+            wanted = named_among(given, decision) or named_among(given, its_label)
             chosen = [positions[at] for at, label in enumerate(labels) if label in wanted]
         if not chosen:
             seen = shortlist(sorted(map(str, set(labels))))

@@ -1,7 +1,7 @@
 """The whole selection of rows, and its baseline: all that tables, figures and sentences draw on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
@@ -72,7 +72,7 @@ class Audit:
         if self.judgement is None:
             return False
         old, own = self.judgement.old.scope, self.findings.scope
-        return replace(old, within=own.within, by=own.by) != old
+        return (own.within, own.by) != (old.within, old.by)
 
     @cached_property
     def differences(self) -> list[Difference]:

@@ -24,6 +24,7 @@ MOST_CURVES = 10
 MOST_PANELS = 6
 MOST_BARS = 12
 WIDTH = 4.4  # It is in inches.
+_COUNTED = {"features": "this change", "pairs": "both of these changes"}
 Curves = list[tuple[str, Sequence[Outcome]]]
 
 
@@ -45,11 +46,10 @@ def curves(findings: Findings, old: Sequence[Outcome]) -> list[Picture]:
     everyone = distances(outcomes)
     found = np.append(everyone[np.isfinite(everyone)], 0)
     radii = np.linspace(0, max(4 * within, np.quantile(found, 0.9)), 200)
+    names = ["fragility", *(f"fragility_{n}" for n in range(2, MOST_PANELS + 1))]
     with style():
-        return [
-            _panel("fragility" + f"_{place + 1}" * (place > 0), title, panels[title], radii, within)
-            for place, title in enumerate(list(panels)[:MOST_PANELS])
-        ]
+        named = zip(names, panels.items(), strict=False)
+        return [_panel(name, title, lines, radii, within) for name, (title, lines) in named]
 
 
 def _panel(name: str, title: str, lines: Curves, radii: Floats, within: float) -> Picture:
@@ -109,9 +109,8 @@ def _bars(name: str, count: Counter[str], n_rows: int, whose: str) -> Picture:
     axes.locator_params(axis="x", nbins=4)
     name_rows(axes, names)
     caption = (
-        f"Each of the {whose} gives one flip, that with the fewest changes"
-        f"{' within the distance' if whose == 'fragile rows' else ''}. A bar counts those flips "
-        f"that have {'this change' if name == 'features' else 'both of these changes'}. "
+        f"Each of the {whose} gives one flip: the one with the fewest changes among those that "
+        f"are near enough. A bar counts the flips that have {_COUNTED[name]}. "
         f"{what_is_cut([n for _, n in ranked], MOST_BARS)}"
     )
     return replace(picture(name, caption.strip(), figure), has_one_bar=len(top) == 1)

@@ -1,10 +1,10 @@
 """The gate for a model's CI: two runs of `explain`, row by row, on the baseline's terms."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import nan
+from math import inf, isnan, nan
 from typing import Any, NamedTuple
 
 from dfest_cli.config.source import fold
@@ -15,6 +15,7 @@ from dfest_cli.reporting.table import from_to, percent
 from dfest_cli.reporting.verdict import Verdict
 from dfest_cli.results.findings import Findings, Tried
 from dfest_cli.results.outcome import Outcome
+from dfest_cli.results.segments import flips_by_category
 from dfest_cli.results.shares import Misses
 from dfest_cli.statuses import NOTHING_FREE
 
@@ -87,13 +88,13 @@ class Judgement:
     @cached_property
     def categories(self) -> list[CategoryChange]:
         """The first is for any category, and the others follow from the largest rise."""
-        # Two models may spell a column's name in two ways.
+        before, after = self._category_shares(self.old), self._category_shares(self.new)
         listed = [*(self.old.scope.categories or ()), *(self.new.scope.categories or ())]
-        names = {fold(name): name for name in listed}.values()
-        runs = self.old, self.new
-        each = [CategoryChange(name, *(self._share(run, name) for run in runs)) for name in names]
-        each.sort(key=lambda line: -line.change if line.change == line.change else 1)
-        return [CategoryChange(None, *(self._share(run, None) for run in runs)), *each]
+        # Two models may spell a column's name in two ways.
+        names = {fold(name): name for name in listed}
+        lines = [CategoryChange(name, before[key], after[key]) for key, name in names.items()]
+        lines.sort(key=lambda line: inf if isnan(line.change) else -line.change)
+        return [CategoryChange(None, before[None], after[None]), *lines]
 
     @cached_property
     def changed_decisions(self) -> Counter[tuple[Any, Any]]:
@@ -230,16 +231,18 @@ class Judgement:
     def _has_lost_scores(self) -> bool:
         return bool(self.old.saw_scores) and self.new.saw_scores is False
 
-    def _share(self, run: Findings, name: str | None) -> float:
-        """It is 0 for a category that the model does not take."""
-        tried = {fold(each): how for each, how in (run.scope.categories or {}).items()}
-        how = run.values_tried if name is None else tried.get(fold(name))
-        if run.scope.categories is None or how is Tried.NONE or not self.rows:
-            return nan
-        flipping = [run.outcomes[row].lone_categories for row in self.rows]
-        if name is None:
-            return sum(map(bool, flipping)) / len(self.rows)
-        return sum(fold(name) in map(fold, names) for names in flipping) / len(self.rows)
+    def _category_shares(self, run: Findings) -> Mapping[str | None, float]:
+        """By folded name, and under None for any. It is 0 for one that the model does not take."""
+        if run.scope.categories is None or not self.rows:
+            return defaultdict(lambda: nan)
+        outcomes = [run.outcomes[row] for row in self.rows]
+        counts = flips_by_category(outcomes)
+        shares: dict[str | None, float] = defaultdict(float)
+        for name, tried in run.scope.categories.items():
+            shares[fold(name)] = nan if tried is Tried.NONE else counts[name] / len(outcomes)
+        on_any = sum(bool(each.lone_categories) for each in outcomes)
+        shares[None] = nan if run.values_tried is Tried.NONE else on_any / len(outcomes)
+        return shares
 
 
 def _count(run: Findings, holds: Callable[[Outcome], bool]) -> int:

@@ -112,7 +112,7 @@ def _warnings(audit: Audit) -> list[str]:
         likely = found + findings.misses.expected / findings.n_counted
         warnings.append(
             f"The budget was too small. {_second_look(audit)}, so the true share is nearer "
-            f"{likely:.0%}. Raise --max-queries."
+            f"{likely:.0%}. Raise --max-queries, or use --exact."
         )
     return warnings
 

@@ -1,6 +1,7 @@
 """A comparison's answer in sentences: whether the new model passes, and why."""
 
 from dataclasses import replace
+from math import isnan
 
 from dfest_cli.errors import shortlist
 from dfest_cli.reporting.audit_gate import Judgement
@@ -49,7 +50,7 @@ def _why_it_passes(judgement: Judgement) -> str:
     reasons = [f"the fragile share of all {whole.rows:,} rows went {shares}"]
     if whole.verdict(judgement.tolerances.fragile_share) is Verdict.BETTER:
         reasons[0] += ", which is better"
-    if any(each.change == each.change for each in judgement.categories[1:]):
+    if not all(isnan(each.change) for each in judgement.categories[1:]):
         reasons.append("no category flips many more rows")
     return f"{', '.join(reasons)}, and {percent(judgement.changed_share)} of the decisions changed"
 

@@ -4,14 +4,15 @@ The files cover every record. The terminal and the audit speak of the last comma
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from dfest_cli.core.labels import is_same_class
 from dfest_cli.errors import shortlist
 from dfest_cli.features.description import Description
 from dfest_cli.records.manifest import Manifest
 from dfest_cli.records.row import RowRecord
-from dfest_cli.reporting import row_tables, summary
+from dfest_cli.reporting import audit_tables, row_tables, summary
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.differences import differences_table
 from dfest_cli.reporting.drawing import figure_files, font_remarks
@@ -45,6 +46,7 @@ def build(records: Sequence[RowRecord], manifest: Manifest) -> Report:
     }
 
     remarks = [*manifest.reading, *_surprises(manifest.features), *font_remarks(page.pictures)]
+    remarks += _unused_names(selected, names)
     remarks.append(_tally(selected))
     if n_earlier := len(everything) - len(selected):
         remarks.append(f"rows.csv and points.csv also cover {n_earlier:,} explained earlier.")
@@ -63,6 +65,7 @@ def _printed(audit: Audit, manifest: Manifest) -> list[Table | str]:
     if audit.is_batch:
         tables = [
             *summary.main_tables(audit),
+            audit_tables.categories_table(audit).shortened(summary.SHORT),
             row_tables.recurring_table(audit, manifest.synergy_is_instability, summary.SHORT),
             *(table.shortened(summary.SHORT) for table in summary.change_tables(audit)),
             row_tables.trouble_table(audit.results).shortened(summary.SHORT),
@@ -80,6 +83,14 @@ def _tally(results: Sequence[RowResult]) -> str:
     statuses = Counter(result.status for result in results)
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     return f"{len(results):,} {'row' if len(results) == 1 else 'rows'}: {counts}."
+
+
+def _unused_names(results: Sequence[RowResult], names: Mapping[str, str]) -> list[str]:
+    labels = {result.label for result in results if result.label is not None}
+    if not names or any(is_same_class(label, given) for label in labels for given in names):
+        return []
+    seen = shortlist(sorted(map(str, labels)))
+    return [f"--class-names names none of the rows' classes, which are: {seen}."]
 
 
 def _surprises(features: Sequence[Description]) -> list[str]:

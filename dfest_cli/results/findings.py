@@ -1,13 +1,11 @@
 """One run of many rows, as its report and the gate see it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from dfest_cli.config.source import flat
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.results.outcome import Outcome
 from dfest_cli.results.shares import TOLERABLE_MISSES, Misses
@@ -68,8 +66,3 @@ class Findings:
         if tried == {Tried.NONE}:
             return Tried.NONE
         return Tried.SAMPLE if Tried.SAMPLE in tried else Tried.ALL
-
-    def flips_by_category(self) -> Counter[str]:
-        """For each category, the rows that a change of it alone flips."""
-        counted = (each for each in self.outcomes if each.counts)
-        return Counter(flat(name) for each in counted for name in each.lone_categories)

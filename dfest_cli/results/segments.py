@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dfest_cli.config.source import flat
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.results.findings import Findings, Tried
 from dfest_cli.results.outcome import Outcome
@@ -78,9 +79,14 @@ def _measures(outcomes: Sequence[Outcome], whole: Findings) -> dict[str, Any]:
     }
 
 
+def flips_by_category(outcomes: Sequence[Outcome]) -> Counter[str]:
+    """For each category, the rows that a change of it alone flips."""
+    return Counter(flat(name) for each in outcomes if each.counts for name in each.lone_categories)
+
+
 def categories_frame(findings: Findings) -> pd.DataFrame:
     """A line a category, the most telling first. One that was not tried has no figures."""
-    counts = findings.flips_by_category()
+    counts = flips_by_category(findings.outcomes)
     categories = findings.scope.categories
     if categories is None:
         categories = dict.fromkeys(counts, Tried.BY_CHANCE)

@@ -306,3 +306,15 @@ def test_dates_reach_the_model_as_dates_when_named(dfest, write):
     write("f.py", "def predict(t):\n    return t.x * t.day.dt.month > 2\n")
     flags = ["--model", "f.py:predict", "--data", "t.csv", "--figures", 0]
     assert "x 0.1 -> 0.66" in dfest("explain", *flags, "--date-columns", "day").stdout
+
+
+def test_class_names_reach_the_terminal_and_leave_the_files_as_they_are(dfest, loan_files):
+    job = ["explain", *loan_files, "--decision", "declined", "--sample", 5, "--max-queries", 100]
+    dfest(*job)
+    before = {path: path.read_bytes() for path in Path("out").glob("*.csv")}
+    named = dfest(*job, "--class-names", "declined=No,approved=Yes")
+    assert "5 of 5 rows are already done" in named.stderr
+    assert "No -> Yes" in named.stdout
+    assert "declined" not in named.stdout
+    assert {path: path.read_bytes() for path in Path("out").glob("*.csv")} == before
+    assert "which are: declined." in dfest(*job, "--class-names", "0=No,1=Yes").stderr

@@ -169,6 +169,8 @@ def test_a_cross_has_a_segment_for_each_pair():
         ({"bands": ["age=25,000"]}, "is ambiguous"),
         ({"bands": ["25,40"]}, "name the column"),
         ({"bands": ["age=1e999"]}, "no number to cut at"),
+        ({"by": {"sex": "f"}}, "list the names"),
+        ({"cross": [["sex", ["age"]]]}, "list the names"),
         ({"cross": ["sex"]}, "two or more columns"),
         ({"cross": ["sex,contry"]}, "Did you mean 'country'"),
         ({"class_names": {"0": "no", "1": "no"}}, "a name of its own"),

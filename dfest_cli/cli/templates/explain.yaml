@@ -13,6 +13,11 @@ rows: 0-19                 # positions in the data, from 0; leave out for all
 # categories: fixed        # hold text, yes/no and dummy columns
 # bounds: none             # let values leave the data's range
 
+# decision: declined       # only rows that the model decides so; also where and sample
+# by: [region]             # the fragile share by segment ...
+# cross: [sex, region]     # ... or by each pair of values
+# bands: {age: [25, 40, 60]}
+
 # constraints:
 #   postcode: fixed
 #   age: {direction: up, whole: true}

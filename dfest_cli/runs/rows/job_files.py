@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dfest_cli import limits
 from dfest_cli.config.job import Job
 from dfest_cli.config.names import positions_of
 from dfest_cli.config.source import Source
@@ -87,7 +88,9 @@ class JobFiles:
         chosen: list[int] = positions.tolist()
         if job.decision is not None:
             decisions = Decisions(self.model, self._table, job, self._source)
-            chosen = decisions.first_with(job.decision, job.class_names, chosen, job.sample)
+            # One row past the limit is enough to have them all refused.
+            most = job.sample or limits.EXPLAINED_ROWS + 1
+            chosen = decisions.first_with(job.decision, job.class_names, chosen, most)
         return sorted(chosen[: job.sample]) if is_sampled else chosen
 
     def segmentations(self, batch: Batch) -> Segmentations:
