@@ -64,7 +64,7 @@ def _one_and_many() -> Table:
 
     def in_python(rows: np.ndarray) -> float:
         start = perf_counter()
-        explain(case.model, rows, data=case.train)
+        explain(case.model, rows, data=case.train, look_again=0)
         return (perf_counter() - start) / len(rows)
 
     in_python(case.test[-1:])  # imports
@@ -77,7 +77,9 @@ def _one_and_many() -> Table:
 
         def as_command(n: int) -> float:
             flags = ["--model", "model.joblib", "--data", "data.csv", "--rows", f"0-{n - 1}"]
-            return dfest("explain", *flags, "--out", n, folder=folder).seconds / n
+            return (
+                dfest("explain", *flags, "--look-again", 0, "--out", n, folder=folder).seconds / n
+            )
 
         seconds["command line"] = as_command(1), as_command(BATCH)
     rows = [[way, f"{a:.3f}", f"{b:.3f}", f"{b / a:.2f}"] for way, (a, b) in seconds.items()]

@@ -35,7 +35,7 @@ dfest_cli.explain(lambda x: x @ rows[1] > 0, rows[0], data=rows)
 EXPLAIN = """
 import sys, joblib, pandas, dfest_cli
 table = pandas.read_csv("10000.csv")
-dfest_cli.explain(joblib.load("model.joblib"), table.head(int(sys.argv[1])), data=table)
+dfest_cli.explain(joblib.load("model.joblib"), table[: int(sys.argv[1])], data=table, look_again=0)
 """
 
 
@@ -74,6 +74,7 @@ def _growth(folder: Path) -> Table:
 
     def explain(table: int, rows: int, model: str = "model.joblib") -> Cost:
         flags = ["--model", model, "--data", f"{table}.csv", "--id-column", "id"]
+        flags += ["--look-again", 0]
         flags += ["--rows", f"0-{rows - 1}", "--out", f"{model[0]}{table}-{rows}"]
         return dfest("explain", *flags, folder=folder)
 
