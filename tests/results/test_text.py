@@ -1,5 +1,7 @@
 """How a result reads."""
 
+from dataclasses import replace
+
 import pytest
 
 from dfest_cli.features.change import Change
@@ -32,8 +34,17 @@ def test_only_a_proof_is_called_one(facts, lines):
 def test_a_long_combination_is_told_as_its_difference_from_the_first():
     flips = [flip_of("abcde"), flip_of("abcdef"), flip_of("abcd", "e"), flip_of("ab")]
     lines = result_of(interactions=flips).sections()["Top interactions"]
-    assert [line.removesuffix(" (distance 0.5)") for line in lines[1:]] == [
+    assert [line.removesuffix(" (distance 0.5, tied with 1)") for line in lines[1:]] == [
         "2. as 1, with f up",
         "3. as 1, with e down, without e up",
         "4. a up, b up",
+    ]
+
+
+def test_only_interactions_at_one_distance_are_called_tied():
+    flips = [replace(flip_of(name), distance=far) for name, far in (("a", 1), ("b", 2), ("c", 2))]
+    assert result_of(interactions=flips).sections()["Top interactions"] == [
+        "1. a up (distance 1)",
+        "2. b up (distance 2)",
+        "3. c up (distance 2, tied with 2)",
     ]
