@@ -13,7 +13,7 @@ from dfest_cli.features.feature import Refuse
 from dfest_cli.features.reading import kind_of
 
 MONTHS_A_YEAR = 12
-_OFFSET = r"(?<=:\d\d)(\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
 _YEAR_LAST = (
     r"^(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)(?P<time>.*)"
 )
@@ -90,6 +90,8 @@ def _parsed(texts: "pd.Series[Any]") -> Times:
 
 def _year_first(texts: "pd.Series[Any]") -> "pd.Series[Any]":
     """Dates such as 31/01/2027 as ISO has them. Where the day could be either, they stay."""
+    if not texts.str.match(r"\d\d?[-/.]").any():
+        return texts
     parts = texts.str.extract(_YEAR_LAST)
     first, second, year = (pd.to_numeric(parts[name]) for name in ("first", "second", "year"))
     day_is_first = (first > MONTHS_A_YEAR).any() or (parts["mark"] == ".").any()

@@ -58,6 +58,7 @@ class Condition:
     def __init__(self, text: str, features: Sequence[Feature], refuse: Refuse) -> None:
         self.columns: list[int] = []
         self._features, self._backticked = features, list[str]()
+        self._as_numbers: dict[int, Formula] = {}
         self._refuse: Refuse = lambda message: refuse(f"in `{text[:80]}`, {message}")
         try:
             if len(text) > MOST_CHARACTERS:
@@ -185,7 +186,10 @@ class Condition:
 
     def _number(self, term: Any) -> Formula:
         if isinstance(term, _Coded) and term.feature.numbers is not None:
-            return _lookup(term, term.feature.numbers, np.nan)
+            # A list after `in` names its column for each entry, and that may have a million IDs.
+            if term.at not in self._as_numbers:
+                self._as_numbers[term.at] = _lookup(term, term.feature.numbers, np.nan)
+            return self._as_numbers[term.at]
         if isinstance(term, _Coded | str):
             name = term if isinstance(term, str) else term.feature.name
             raise self._refuse(f"'{name}' is text, where a number is needed")
@@ -241,10 +245,10 @@ def _goes_by_number(left: _Coded, right: Any) -> bool:
     feature = left.feature
     if feature.numbers is None or isinstance(right, str):
         return False
-    is_text = any(isinstance(level, str) for level in feature.levels)
     if isinstance(right, _Coded) and right.feature.numbers is None:
         return False
-    return not (is_text and feature.ranked)
+    is_ordered_text = feature.ranked and isinstance(feature.levels[0], str)
+    return not is_ordered_text
 
 
 def _is_arithmetic(node: ast.AST) -> bool:

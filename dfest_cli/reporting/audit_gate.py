@@ -222,7 +222,7 @@ class Judgement:
         if is_beyond_luck and self.segments[0].change + hidden_rise > self.tolerances.fragile_share:
             return (
                 f"a harder search found {new_misses.n_fragile:,} of {new_misses.n_looked_at:,} "
-                f"sturdy rows fragile under the new model, so the budget hides a rise. "
+                "sturdy rows fragile under the new model, so the budget hides a rise. "
                 f"{_MORE_QUERIES}"
             )
         return None
