@@ -67,7 +67,10 @@ def ungrouped(cells: "pd.Series[str]", decimal: str | None) -> "pd.Series[Any] |
     if decimal == "," and plain.str.contains(".", regex=False).any():
         return None
     plain = plain.str.replace(decimal or ".", ".", regex=False)
-    return pd.to_numeric(plain) if plain.map(looks_like_number).all() else None
+    try:
+        return pd.to_numeric(plain) if plain.map(looks_like_number).all() else None
+    except ValueError:
+        return None  # Before pandas 3, no number holds an ID of over 64 bits. It stays text.
 
 
 def refuse_numbers_read_as_text(frame: pd.DataFrame, path: Path | str) -> None:
