@@ -1,7 +1,6 @@
 """Whether an audit's interval reaches the proved share, and what its second look costs."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from time import process_time
 from typing import Any
 
@@ -12,13 +11,14 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from bench.cases import labelled
 from dfest_cli import explain
 from dfest_cli.config.audit import WITHIN
-from dfest_cli.problems import public_tables
 from dfest_cli.reporting.table import Table
 from dfest_cli.results.shares import wilson
 
-DATA = ["german_credit", "adult", "california_housing"]
+TUNED_ON = ["german_credit", "california_housing"]
+SET_ASIDE = ["adult", "bike_sharing", "breast_cancer", "diabetes"]
 TREES = 300
 MOST_ROWS = 3000
 HELD_OUT = 200
@@ -28,7 +28,7 @@ SMALL_BUDGET = 100
 
 
 def tables() -> Iterator[Table]:
-    cases = {name: _boosted(name) for name in DATA}
+    cases = {name: _boosted(name) for name in (*TUNED_ON, *SET_ASIDE)}
     header = ["table", "proved", "found", "fragile_high", "reaches it", "sampling alone"]
     rows = [[name, *_coverage(*case)] for name, case in cases.items()]
     note = f"Mean shares of {SAMPLES} samples, at {SMALL_BUDGET} queries a row."
@@ -38,18 +38,16 @@ def tables() -> Iterator[Table]:
     rows = [
         [name, str(budget or "default"), *_cost(*case, budget)]
         for name, case in cases.items()
+        if name in TUNED_ON
         for budget in (None, SMALL_BUDGET)
     ]
     yield Table("The second look", header, rows, "As multiples of the same run without it.")
 
 
 def _boosted(name: str) -> tuple[Any, pd.DataFrame]:
-    place, target = public_tables.located(name, Path())
-    table = pd.read_csv(place).dropna()
-    table = table.sample(min(len(table), MOST_ROWS), random_state=0, ignore_index=True)
-    labels = table.pop(str(target))
-    if labels.nunique() > 2:
-        labels = labels > labels.median()
+    table, labels = labelled(name)
+    rows = table.dropna().sample(frac=1, random_state=0).index[:MOST_ROWS]
+    table, labels = table.loc[rows].reset_index(drop=True), labels[rows].to_numpy()
     texts = list(table.select_dtypes(exclude="number"))
     one_hot = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
     model = make_pipeline(

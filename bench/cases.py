@@ -1,4 +1,4 @@
-"""A public table of numbers under a random forest, as `analyst` and `exact` time it."""
+"""Public tables, and the random forest on one of numbers that `analyst` and `exact` time."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +20,17 @@ class Case(NamedTuple):
     test: np.ndarray
 
 
-def forest(name: str, trees: int) -> Case:
-    """Columns are in units of six standard deviations, so plain L2 is dfest's usual distance."""
+def labelled(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """A public table's features, and its target in two classes."""
     place, target = public_tables.located(name, Path())
     table = pd.read_csv(place) if place.endswith(".csv") else getattr(public_tables, name)
     labels = table.pop(target)
-    if labels.nunique() > 2:
-        labels = labels > labels.median()
+    return table, labels > labels.median() if labels.nunique() > 2 else labels
+
+
+def forest(name: str, trees: int) -> Case:
+    """Columns are in units of six standard deviations, so plain L2 is dfest's usual distance."""
+    table, labels = labelled(name)
     rows = ((table - table.mean()) / (6 * table.std())).to_numpy()
     train, test, labels, _ = train_test_split(
         rows, labels.astype(int), test_size=0.4, random_state=0

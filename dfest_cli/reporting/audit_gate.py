@@ -197,7 +197,8 @@ class Judgement:
         if self._has_lost_scores:
             return _ONLY_OLD_SAW_SCORES
         whole = self.segments[0]
-        is_within_misses = whole.became_fragile - whole.became_sturdy <= self.old.misses.most
+        misses = self.old.misses
+        is_within_misses = whole.became_fragile - whole.became_sturdy <= misses.at_most(misses)
         if self.old.had_too_small_a_budget and is_within_misses:
             return (
                 "more rows are fragile, but no more than the baseline's search missed, and no "

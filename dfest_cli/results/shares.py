@@ -8,6 +8,8 @@ from dfest_cli.results.outcome import Outcome
 
 _Z = 1.959963984540054  # This many standard errors cover 95%.
 TOLERABLE_MISSES = 0.02  # A search that misses a larger share of all rows had too small a budget.
+# The second look is a search too. On hard tables it finds about this share of the missed flips.
+SHARE_FOUND = 2 / 3
 
 
 class Misses(NamedTuple):
@@ -38,9 +40,11 @@ class Misses(NamedTuple):
         """How many of all those rows are fragile after all."""
         return self.n_fragile + self.rate * self.n_others
 
-    @property
-    def most(self) -> float:
-        return self.n_fragile + self.highest_rate * self.n_others
+    def at_most(self, overall: Self) -> float:
+        """How many may be fragile, if the `overall` sample was unlucky or its search fell short."""
+        by_luck = self.n_fragile + overall.highest_rate * self.n_others
+        by_search = (self.n_fragile + overall.rate * self.n_others) / SHARE_FOUND
+        return min(max(by_luck, by_search), self.n_looked_at + self.n_others)
 
 
 def fragile_interval(
@@ -51,9 +55,7 @@ def fragile_interval(
     if not n:
         return nan, nan
     n_found = sum(each.is_fragile(within) for each in outcomes)
-    own = Misses.among(outcomes, within)
-    # The second look is a search too, and misses some. So the two errors are added in full.
-    n_at_most = n_found + own.n_fragile + overall.highest_rate * own.n_others
+    n_at_most = n_found + Misses.among(outcomes, within).at_most(overall)
     return wilson(n_found, n)[0], wilson(n_at_most, n)[1]
 
 

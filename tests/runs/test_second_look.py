@@ -87,14 +87,17 @@ def test_a_changed_model_is_looked_at_anew(dfest, write):
         assert "Searching 12 of" in dfest(*job, "--within", 1e-4, "--look-again", 12).stderr
 
 
-def test_the_interval_covers_the_true_share_whatever_the_search_misses():
+@pytest.mark.parametrize(("n_sturdy", "share_found"), [(140, 1), (46, 0.7)])
+def test_the_interval_covers_the_true_share_whatever_both_searches_miss(n_sturdy, share_found):
     rng, covered = np.random.default_rng(0), []
+    fragile = [Outcome("ok", 0, 0.01, [], [])] * 60
     for rate in np.repeat([0.1, 0.3, 0.6], 100):
-        is_missed = rng.random(140) < rate
-        looks = [SecondLook(0.01 if each else 0.2, 1000) for each in is_missed[:40]]
-        sturdy = [Outcome("ok", 0, 0.2, [], [], second_look=each) for each in looks + [None] * 100]
-        outcomes = sturdy + [Outcome("ok", 0, 0.01, [], [])] * 60
+        is_missed = rng.random(n_sturdy) < rate
+        is_found = is_missed[:40] & (rng.random(40) < share_found)
+        looks = [SecondLook(0.01 if each else 0.2, 1000) for each in is_found]
+        looks += [None] * (n_sturdy - 40)
+        outcomes = fragile + [Outcome("ok", 0, 0.2, [], [], second_look=each) for each in looks]
         high = fragile_interval(outcomes, 0.05, Misses.among(outcomes, 0.05))[1]
-        truth = (60 + is_missed.sum()) / 200
-        covered.append(truth <= high < truth + 0.3)
+        truth = (60 + is_missed.sum()) / len(outcomes)
+        covered.append(truth <= high < truth + 0.35)
     assert np.mean(covered) >= 0.97
