@@ -20,10 +20,9 @@ from dfest_cli.features.feature import Feature, Refuse
 from dfest_cli.features.numbers import Number, floats, is_numeric, special_codes
 from dfest_cli.features.reading import kind_of
 from dfest_cli.features.segmentation import Segmentation
-from dfest_cli.features.view import TableView, has_long_numbers
+from dfest_cli.features.view import MOST_UNBANDED, TableView, has_long_numbers
 from dfest_cli.tables.columns import column_named
 
-MOST_UNBANDED = 10  # A number with no more values than this keeps them.
 MOST_SEGMENTS = 1000
 MISSING = "(missing)"
 CROSSED = " & "

@@ -13,6 +13,7 @@ from dfest_cli.features.numbers import floats, is_numeric
 from dfest_cli.features.reading import kind_of
 
 Column = pd.Series
+MOST_UNBANDED = 10  # A number with no more values than this keeps them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,8 @@ def _are_names(written: "Column[Any]", numbers: "Column[Any]") -> bool:
     is_rounded = types.is_float_dtype(numbers) and _is_long(numbers)
     if is_rounded and written.dropna().str.fullmatch(r"\d+").all():
         return True
-    # Versions 1.1 and 1.10 are two, though 1 and 1.0 are one.
+    # Versions 1.1 and 1.10 are two. Among many values they are one amount, as 1 and 1.0 are.
     fractions = floats(numbers) % 1 > 0
+    if numbers.nunique() > MOST_UNBANDED or not written[fractions].str.fullmatch(r"\d+\.\d+").all():
+        return False
     return written[fractions].nunique() > numbers[fractions].nunique()

@@ -9,11 +9,10 @@ from dfest_cli.errors import shortlist
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.comparison import LEAST_ROWS, segment_name
 from dfest_cli.reporting.opening import Headline, Opening
-from dfest_cli.reporting.table import percent
+from dfest_cli.reporting.table import MOST_TIED, percent
 from dfest_cli.results.findings import Tried
 
 MOST_UNITS = 3
-MOST_TIED = 3
 
 
 def audit_opening(audit: Audit) -> Opening:

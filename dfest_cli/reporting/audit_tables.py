@@ -7,12 +7,10 @@ import pandas as pd
 from dfest_cli.errors import shortlist
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.comparison import segment_name
-from dfest_cli.reporting.table import Table, percent
+from dfest_cli.reporting.table import MOST_TIED, Table, percent
 from dfest_cli.results.findings import Tried
 from dfest_cli.results.segments import commonest_combinations, groups
 from dfest_cli.stages.swap import MOST_VALUES
-
-MOST_TIED = 3
 
 
 def segments_table(audit: Audit, in_full: bool) -> Table:

@@ -7,10 +7,8 @@ from dfest_cli.errors import shortlist
 from dfest_cli.reporting.audit_gate import Judgement
 from dfest_cli.reporting.comparison import ROUNDING, advice_held
 from dfest_cli.reporting.opening import Headline, Opening, Tone
-from dfest_cli.reporting.table import from_to, percent, points
+from dfest_cli.reporting.table import MOST_TIED, from_to, percent, points
 from dfest_cli.reporting.verdict import Verdict
-
-MOST_TIED = 3
 
 
 def comparison_opening(judgement: Judgement, n_differing: int, alone: Opening) -> Opening:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+MOST_TIED = 3  # Of a tie, at most so many are named.
 _NUMERIC = re.compile(r"[-+<\d\[∞][\d.,e±+\-%> \[\]]*")
 _LATEX = {
     "\\": r"\textbackslash{}",

@@ -135,6 +135,16 @@ def test_codes_are_never_banded_and_dates_fall_into_months_or_years():
     assert list(found["either"]) == ["01/02/2026", "01/03/2026"]
 
 
+def test_an_amount_typed_in_two_ways_is_one_but_two_versions_are_two():
+    amounts = np.resize(np.arange(1, 16) + 0.5, N)
+    TABLE.assign(fee=amounts).to_csv("t.csv", index=False)
+    clean = segments(by="fee")
+    typed = [f"{amount:.{1 + row % 2}f}" for row, amount in enumerate(amounts)]
+    TABLE.assign(fee=typed, version=["1.1", "1.10", "2"] * 20).to_csv("t.csv", index=False)
+    assert segments(by="fee") == clean
+    assert list(segments(by="version")["version"]) == ["1.1", "1.10", "2"]
+
+
 def test_bands_set_the_cuts():
     found = segments(bands=["Age=60, 25,40", "day=2026-02-01", "due=year"])
     assert found["age"] == {
