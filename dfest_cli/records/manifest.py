@@ -57,7 +57,7 @@ class Selection(BaseModel):
 
     def findings(self, results: Sequence[RowResult]) -> Findings:
         outcomes = [Outcome.of(each, self.second_looks.get(each.row)) for each in results]
-        scope = Scope(self.sources["model"], self.within, self.by, self.categories)
+        scope = Scope(self.sources["model"], self.within, self.by, self.categories, self.terms)
         return Findings(outcomes, scope)
 
     def baseline_findings(self) -> Findings | None:

@@ -167,6 +167,8 @@ class Judgement:
         return faults
 
     def _why_nothing_compares(self) -> str | None:
+        if difference := self.new.scope.how_it_differs(self.old.scope):
+            return f"{difference}. Explain the new model with --baseline, on the same columns"
         if n_failed := _count(self.old, lambda each: each.has_failed):
             return f"{n_failed:,} of the baseline's rows failed. Repeat its command, or mend them"
         if _count(self.new, lambda each: each.has_failed):

@@ -1,7 +1,7 @@
 """One run of many rows, as its report and the gate see it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -26,12 +26,24 @@ class Scope:
     Attributes:
         model: in words.
         categories: by name. It is None for a run from before each value was tried.
+        terms: by feature, what was taken from the data.
     """
 
     model: str
     within: float
     by: Mapping[Any, Segmentation]
     categories: Mapping[str, Tried] | None
+    terms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def how_it_differs(self, baseline: "Scope") -> str | None:
+        """With other scales, or less that may change, a model would only seem sturdier."""
+        for name, terms in self.terms.items():
+            earlier = baseline.terms.get(name)
+            if earlier and terms and terms != earlier:
+                return f"'{name}' has another scale or range"
+            if earlier and not earlier.get("held") and not terms:
+                return f"'{name}' may change in the baseline, and is held fixed here"
+        return None
 
 
 @dataclass(frozen=True)

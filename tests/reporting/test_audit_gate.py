@@ -1,6 +1,7 @@
 """The gate for a model's CI: worse models that must not pass, and same ones that must not fail."""
 
 import re
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -122,11 +123,17 @@ def test_a_category_that_is_held_fixed_is_not_vouched_for(gate):
     assert "Held fixed, and so not tried: sex." in said
 
 
-def test_a_feature_cannot_be_frozen_by_calling_it_the_id(dfest, loan_files):
+def test_a_feature_cannot_be_frozen_by_calling_it_the_id(dfest, loan_files, loans, pipeline):
     dfest("explain", *loan_files, "--rows", "0-3", "--max-queries", 100)
     dfest("explain", *loan_files[:-1], "new", "--baseline", "out", "--id-column", "utilisation")
     said = dfest("check", "new", "--baseline", "out", status=2).stderr
     assert "'utilisation' may change in the baseline" in said
+
+    # The page and Python say what the command does.
+    assert "No verdict on" in Path("new/report.html").read_text("utf-8")
+    new = explain(pipeline, loans[:4], data=loans, baseline="out", id_column="utilisation")
+    with pytest.raises(UserError, match="'utilisation' may change in the baseline"):
+        new.check()
 
 
 def test_classes_in_another_spelling_are_the_same_decisions(gate):
@@ -256,3 +263,12 @@ def test_better_takes_the_same_evidence_as_worse(rows, one_way, other_way, is_be
     fall = SegmentChange("sex", "f", rows, change, 0, -change, other_way, one_way)
     expected = ["worse", "better"] if is_beyond_chance else ["too few rows to tell"] * 2
     assert [rise.verdict(0.02), fall.verdict(0.02)] == expected
+
+
+def test_runs_on_other_scales_cannot_be_compared(dfest, loan_files, loans):
+    job = ["explain", *loan_files[:-1]]
+    dfest(*job, "old", "--rows", "0-3", "--max-queries", 100)
+    pd.concat([loans, loans.assign(income=3 * loans.income)]).to_csv("loans.csv", index=False)
+    dfest(*job, "new", "--rows", "0-3", "--max-queries", 100)
+    said = dfest("check", "new", "--baseline", "old", status=2).stderr
+    assert "'income' has another scale or range" in said

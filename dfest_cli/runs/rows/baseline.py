@@ -63,12 +63,6 @@ class FinishedRun:
             # The gate goes by what each search really saw, whatever `labels_only` says.
             if name not in {*_OF_THE_MODEL, "labels_only"} and value != old.settings.get(name):
                 return f"{name} is {old.settings.get(name)} in one, {value} in the other"
-        for name, terms in new.terms.items():
-            earlier = old.terms.get(name)
-            if earlier and terms and terms != earlier:
-                return f"'{name}' has another scale or range"
-            if earlier and not earlier.get("held") and not terms:
-                return f"'{name}' may change in the baseline, and is held fixed here"
         for before, after in zip(baseline.results, self.results, strict=True):
             if _differing_cell(before.origin, after.origin):
                 return "their rows have different values"
