@@ -15,8 +15,6 @@ from dfest_cli.config.source import fold
 from dfest_cli.config.validation import Settings
 from dfest_cli.config.values import SPLIT_NUMBER, Positive, Whole, ambiguous, as_list, split_names
 
-WITHIN = 0.05  # That is 0.3 standard deviations of one feature.
-
 
 def _columns(value: Any) -> Any:
     """In Python, a tuple is the name of one column with two levels."""
@@ -104,7 +102,10 @@ class Grouping(Settings):
 
 
 class AuditSettings(Grouping):
-    within: Annotated[Positive, _about("A flip this near is fragile.", "D")] = WITHIN
+    within: Annotated[
+        Positive | None,
+        _about("A flip this near is fragile.", "D", usual="0.05, or 0.45 under mad"),
+    ] = None
     look_again: Annotated[
         RowCount | None,
         _about(

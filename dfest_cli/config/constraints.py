@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.names import positions_of
+from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import Key, Source
 from dfest_cli.config.validation import Settings, validate
 from dfest_cli.config.values import Positive, Real, as_list, usual_word
@@ -85,6 +86,8 @@ def written_out(rules: Any, source: Source, key: Key) -> dict[str, Any]:
 
 def _scales_by_name(scale: Any, columns: Sequence[Any], source: Source) -> Any:
     """From one scale for all, a list in the order of the columns, or a mapping."""
+    if scale_name(scale):
+        return None
     if scale is None or hasattr(scale, "items"):
         return scale
     if isinstance(scale, str) or not hasattr(scale, "__len__"):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from dfest_cli import limits
 from dfest_cli.config.about import About, Flag, Topic, declarations
+from dfest_cli.config.scales import scale_name
 from dfest_cli.config.validation import Settings
 from dfest_cli.config.values import (
     Positive,
@@ -28,6 +29,15 @@ def _bounds(value: Any) -> Any:
     return None if word == "none" else word
 
 
+def _scale(value: Any) -> Any:
+    if not isinstance(value, str) or not value.strip()[:1].isalpha():
+        return value
+    if name := scale_name(usual_word(value)):
+        return name
+    raise ValueError(f"it must be mad, range, a number, or numbers by column; found '{value}'")
+
+
+Distance = Annotated[Literal["euclidean", "manhattan"], BeforeValidator(usual_word)]
 Bounds = Annotated[Literal["data"] | None, BeforeValidator(_bounds)]
 Freedom = Annotated[Literal["free", "fixed"], BeforeValidator(usual_word)]
 Features = Annotated[list[Any], BeforeValidator(split_names)]
@@ -74,11 +84,15 @@ class ExplainSettings(Settings):
         Freedom, _moves("May text, yes/no and dummy columns change?", "free|fixed")
     ] = "free"
     bounds: Annotated[Bounds, _moves("Stay in the data's range?", "data|none")] = "data"
+    distance: Annotated[
+        Distance, _moves("How the features' moves add up.", "euclidean|manhattan")
+    ] = "euclidean"
     scale: Annotated[
         Any,
+        BeforeValidator(_scale),
         _moves(
             "The move that counts as a distance of 1.",
-            "A=9,B=5",
+            "mad|range|A=9,B=5",
             Flag.PAIRS_OR_VALUE,
             usual="six standard deviations",
         ),

@@ -55,6 +55,8 @@ class TableFamily:
 def _refuse_what_clusters_lift(settings: FileSettings) -> None:
     why = "under `task: clusters`, categories are fixed and numbers are free of all limits"
     remedy = "Remove it, or use `task: nearest`"
+    if settings.distance != "euclidean":
+        raise _refusal("distance", f"the paper's clusters are Euclidean. {remedy}")
     conflicts = {
         "categories": settings.categories == "free",
         "bounds": settings.bounds == "data",

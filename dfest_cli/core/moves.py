@@ -19,6 +19,8 @@ class Axis:
 
     Attributes:
         scale: the move that counts as a distance of 1.
+        span: six standard deviations, as an offset. It is taken to be 1 unless the scale is
+            another measure of the data's spread.
         step: if not 0, a value is a whole number of steps from the `anchor`.
         levels: if given, a value is one of these.
         narrow: float32 or float16, if the model is sent that.
@@ -33,6 +35,7 @@ class Axis:
     levels: Floats | None = None
     narrow: Any = None
     is_number: bool = True
+    span: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

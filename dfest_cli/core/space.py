@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from statistics import median
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Space:
         discrete: (d,), whether a coordinate moves only in steps.
         origin, scale: for each axis, the row's own value, and the move that counts as 1.
         gap: for each axis, the move into its range. It is 0 unless the row is outside that.
+        spans: (d,), the move of each coordinate that crosses most of the data.
+        unit: that of a typical number. Lengths that have a default are multiples of it.
         is_open: whether nothing at all is constrained.
     """
 
@@ -61,6 +64,10 @@ class Space:
         self.lower: Floats = np.concatenate([np.minimum(to_lowest, 0), no_swap])
         self.upper: Floats = np.concatenate([np.maximum(to_highest, 0), self._swap_costs])
         self.gap: Floats = np.maximum(np.maximum(to_lowest, -to_highest), 0)
+
+        spans = [axis.span for axis in self.axes[: self.n_numbers]]
+        self.unit = median(spans or [1.0])
+        self.spans: Floats = np.array(spans + [self.unit] * (len(self.free) - len(spans)))
 
         self.grid = Grid(self.axes, self.origin)
         self.levels = Levels(self.axes, self.origin)
@@ -132,6 +139,11 @@ class Space:
         offsets = np.where(is_same_feature, 0, base)
         offsets[np.arange(len(moves)), coordinates] = moves
         return offsets
+
+    def uphill(self, slopes: Floats, sums: Floats) -> Floats:
+        """For (n, d) slopes, the moves within bounds that gain the most for these sums of costs."""
+        room = np.abs(np.where(slopes > 0, self.upper, self.lower))
+        return np.asarray(self.cost.steepest(np.abs(slopes), room, sums) * np.sign(slopes))
 
     def listed_moves(self) -> list[list[tuple[int, float]]]:
         """For each feature that has few values, all of its moves as (coordinate, offset)."""

@@ -12,6 +12,8 @@ from pandas.api import types
 
 from dfest_cli.cells import plain
 from dfest_cli.config.constraints import Constraint
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import fold
 from dfest_cli.config.values import looks_like_number, to_number
 from dfest_cli.core.arrays import Floats
@@ -171,8 +173,15 @@ def read_category(blank: Feature, seen: list[Any], own: list[Any], known: Known)
     )
 
 
-def constrained(feature: Category, rules: Constraint, free: bool, refuse: Refuse) -> Category:
-    """`free` says whether categories move by default."""
+def usual_cost(settings: ExplainSettings) -> float:
+    """Under a named scale a change of category costs 1, as it does in the field's papers."""
+    return 1.0 if scale_name(settings.scale) else COST
+
+
+def constrained(
+    feature: Category, rules: Constraint, free: bool, cost: float, refuse: Refuse
+) -> Category:
+    """`free` says whether categories move by default, and `cost` what that usually costs."""
     if odd := sorted(rules.given & {"min", "max", "whole", "step"}):
         raise refuse(f"it is a {feature.kind} column, so it has no {odd[0]}. Use values or order")
     if rules.order is not None:
@@ -195,7 +204,7 @@ def constrained(feature: Category, rules: Constraint, free: bool, refuse: Refuse
         held="by constraint" if rules.fixed else held,
         allowed=tuple(code for code in allowed if code not in special),
         stuck=(*feature.stuck, *special),
-        cost=rules.cost or by_scale or COST,
+        cost=rules.cost or by_scale or cost,
         direction=rules.direction,
     )
 

@@ -10,6 +10,8 @@ from pandas.api import types
 
 from dfest_cli.cells import number
 from dfest_cli.config.constraints import Constraint
+from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.scales import MAD, scale_name
 from dfest_cli.config.values import to_number
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.moves import SLACK, Axis
@@ -30,6 +32,8 @@ class Number(Feature):
 
     base: int = 0  # values count from here, so that a float holds large whole numbers exactly
     scale: float = 1.0
+    span: float = 1.0  # as for an `Axis`
+    scale_note: str = ""
     lowest: float = -np.inf
     highest: float = np.inf
     seen: tuple[float, float] = (-np.inf, np.inf)
@@ -69,7 +73,9 @@ class Number(Feature):
             highest = min(highest, anchor + np.floor((highest - anchor) / step + SLACK) * step)
         if lowest > highest or lowest == highest == value:
             return "no room to move"
-        return Axis(at, self.scale, lowest, highest, step, anchor, levels, self.narrow)
+        return Axis(
+            at, self.scale, lowest, highest, step, anchor, levels, self.narrow, span=self.span
+        )
 
     def widest_axis(self, at: int, least: float, most: float) -> Axis:
         """It has every value that any row with a value from `least` to `most` may move to."""
@@ -127,7 +133,7 @@ class Number(Feature):
         span = f"{text(lowest)} to {text(highest)}".replace("any to any", "any")
         if self.levels is not None:
             span = shortlist(map(text, self.levels), FEW_VALUES)
-        notes = []
+        notes = [self.scale_note] if self.scale_note else []
         if self.direction:
             notes.append(f"only {self.direction}")
         if self.step:
@@ -174,7 +180,7 @@ def read_number(
     column: "pd.Series[Any]",
     is_data: bool,
     rules: Constraint,
-    bounded: bool,
+    settings: ExplainSettings,
     refuse: Refuse,
 ) -> Number:
     """`column` is the data's; without data, it has the rows, and only its type counts."""
@@ -202,6 +208,7 @@ def read_number(
     dtype = numpy_dtype(column.dtype)
     narrow = dtype.type if dtype.kind == "f" and dtype.itemsize < 8 else None
     unbounded = _range_of(dtype, base) if whole else (-np.inf, np.inf)
+    bounded = settings.bounds is not None
     feature = Number(
         blank.name,
         blank.columns,
@@ -225,7 +232,25 @@ def read_number(
         return replace(feature, held="constant" if len(usual) else "missing")
     if rules.scale is None and not is_data:
         raise refuse(f"with no data, '{blank.name}' needs a scale. Give one, or fix it")
-    return replace(feature, scale=rules.scale or STANDARD_DEVIATIONS * float(usual.std()))
+    return _scaled(feature, rules.scale, scale_name(settings.scale), values, usual)
+
+
+def _scaled(
+    feature: Number, given: float | None, name: str | None, values: Floats, usual: Floats
+) -> Number:
+    """`usual` has the `values` that are no outliers. A median needs no such care."""
+    six_deviations = STANDARD_DEVIATIONS * float(usual.std()) if len(usual) else 0.0
+    if name is None or not six_deviations:
+        return replace(feature, scale=given or six_deviations)
+    spread, note = float(np.ptp(usual)), ""
+    if name == MAD:
+        deviations = np.abs(values - np.median(values))
+        spread = float(np.median(deviations))
+        if not spread and not given:
+            spread = float(np.abs(usual - np.median(usual)).mean())
+            note = "its MAD is 0, so its scale is the mean distance from the median"
+    scale = given or spread
+    return replace(feature, scale=scale, span=six_deviations / scale, scale_note=note)
 
 
 def special_codes(values: Floats) -> tuple[float, ...]:

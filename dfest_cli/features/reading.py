@@ -12,9 +12,10 @@ from pandas.api import types
 from dfest_cli.config.constraints import Constraint, constraints_of
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.names import position_of, positions_of
+from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import suggest
-from dfest_cli.features.categories import Known, constrained, distinct, read_category
+from dfest_cli.features.categories import Known, constrained, distinct, read_category, usual_cost
 from dfest_cli.features.feature import DROPPED, Feature, Refuse
 from dfest_cli.features.numbers import FEW_VALUES, Number, floats, is_numeric, read_number
 from dfest_cli.features.one_hot import OF_A_MEMBER, find_groups, read_group
@@ -47,6 +48,9 @@ def read_features(
     `known` has those that the model is known to take as categories. `codes_among` asks it about
     others, and gives their positions.
     """
+    if data is None and scale_name(settings.scale):
+        remedy = "Give `data`, or a scale for each column"
+        raise source.error(("scale",), f"{settings.scale} is measured on a table. {remedy}")
     names, table = list(rows.columns), rows if data is None else data
     groups = _groups(names, data, settings, source)
     rules = constraints_of(settings, names, list(groups), source)
@@ -60,7 +64,7 @@ def read_features(
         freed = any(each.fixed is False or each.direction for each in its)
         own = own.model_copy(update={"fixed": True}) if all(e.fixed for e in its) else own
         group = read_group(name, members, table, its, refuse)
-        features.append(constrained(group, own, free or freed, refuse))
+        features.append(constrained(group, own, free or freed, usual_cost(settings), refuse))
     grouped = {at for feature in features for at in feature.columns}
     id_at = position_of(settings.id_column, names)
     for at, name in enumerate(names):
@@ -175,8 +179,7 @@ def _feature(
         known = None
     if numeric and known is None and not _is_coded(column, data is not None, rules, refuse):
         refuse = refuse if data is not None else partial(source.error, ("scale",))
-        bounded = settings.bounds is not None
-        return read_number(blank, column, data is not None, rules, bounded, refuse)
+        return read_number(blank, column, data is not None, rules, settings, refuse)
 
     asked = rules.asks_to_move
     if kind in ("date", "other", "missing") and not (asked and types.is_string_dtype(column)):
@@ -192,7 +195,7 @@ def _feature(
     feature = read_category(blank, seen, distinct(rows), known or Known())
     if feature.kind == "yes/no" and (rules.min, rules.max) in ((0, 1), (0, None), (None, 1)):
         rules = rules.model_copy(update={"min": None, "max": None, "whole": None})
-    return constrained(feature, rules, settings.categories == "free", refuse)
+    return constrained(feature, rules, settings.categories == "free", usual_cost(settings), refuse)
 
 
 def _is_coded(column: "pd.Series[Any]", is_data: bool, rules: Constraint, refuse: Refuse) -> bool:

@@ -12,6 +12,7 @@ from pandas.api import types
 from dfest_cli.config.names import positions_of
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.cost import EUCLIDEAN, Cost
 from dfest_cli.core.moves import Axis, Rule, Swaps
 from dfest_cli.core.stepped import EXACT_INTEGERS
 from dfest_cli.features.categories import Category
@@ -28,6 +29,7 @@ class Schema:
     features: list[Feature]
     conditions: Sequence[Condition]
     rows: pd.DataFrame
+    cost: Cost = EUCLIDEAN
 
     @cached_property
     def points(self) -> Floats:
@@ -73,7 +75,7 @@ class Schema:
         point = self.points[row]
         moves = {at: move for at, move in self._moves(row) if not isinstance(move, str)}
         rules = [rule for rule in self._rules if any(at in moves for at in rule.columns)]
-        return Space(point, list(moves.values()), rules)
+        return Space(point, list(moves.values()), rules, self.cost)
 
     def held(self, row: int) -> dict[Any, str]:
         """The reason for each feature that this row keeps fixed."""

@@ -11,8 +11,9 @@ import pandas as pd
 from dfest_cli import limits
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source, flat
-from dfest_cli.core import Oracle, Problem
+from dfest_cli.core import Oracle, Problem, Space
 from dfest_cli.core.arrays import Floats
+from dfest_cli.core.cost import COSTS
 from dfest_cli.features.categories import Known
 from dfest_cli.features.feature import Feature
 from dfest_cli.features.numbers import Number
@@ -76,11 +77,18 @@ class Subject:
         return Problem(
             oracle,
             settings.top_k,
-            settings.max_radius or max(USUAL_RADIUS, 2 * space.n_moving**0.5),
+            settings.max_radius or _usual_radius(space),
             space.encode(self.background[:count]),
             task="nearest",
             further_rows=partial(space.encode, self.background[count:]),
         )
+
+
+def _usual_radius(space: Space) -> float:
+    """It lets any one feature, or all of them together, move well past the data."""
+    _, one_a_feature = np.unique(space.free, return_index=True)
+    spans = space.spans[one_a_feature]
+    return float(max(USUAL_RADIUS * spans.max(initial=1), 2 * space.distance(spans)))
 
 
 def prepare(
@@ -115,7 +123,7 @@ def prepare(
         features = [_on_terms(feature, terms) for feature in features]
     refuse = partial(source.error, ("require",))
     conditions = [Condition(text, features, refuse) for text in settings.require or ()]
-    schema = Schema(features, conditions, with_room(rows, features))
+    schema = Schema(features, conditions, with_room(rows, features), COSTS[settings.distance])
     _refuse_if_too_wide(schema, source)
 
     caller.conceal = Concealer(schema)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from dfest_cli.config.audit import WITHIN
+from dfest_cli.config.scales import small_change
 from dfest_cli.features.description import Description
 from dfest_cli.records.manifest import Selection
 from dfest_cli.reporting.audit_gate import Judgement
@@ -41,7 +41,9 @@ class Audit:
     def findings(self) -> Findings:
         if self.selection:
             return self.selection.findings(self.results)
-        return Findings(list(map(Outcome.of, self.results)), Scope("", WITHIN, {}, None))
+        return Findings(
+            list(map(Outcome.of, self.results)), Scope("", small_change(None), {}, None)
+        )
 
     @cached_property
     def segments(self) -> pd.DataFrame:

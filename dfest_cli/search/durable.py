@@ -4,7 +4,7 @@ import numpy as np
 
 from dfest_cli.core import Problem, Space
 from dfest_cli.core.arrays import Floats, lengths
-from dfest_cli.core.cost import require_euclidean
+from dfest_cli.core.nudges import nudged, random_nudges
 from dfest_cli.core.steps import Asking
 
 NUDGES = 300
@@ -23,7 +23,6 @@ def lasting(
 ) -> Asking[None]:
     """Adds the best flips, hardened, to `kept`, which thus outlives the budget."""
     space = problem.space
-    require_euclidean(space.cost, "hardening a flip")
     for flip in {each.tobytes(): each for each in best}.values():
         kept.extend((yield from _hardened(space, flip, length, rng)))
     if kept:
@@ -32,7 +31,7 @@ def lasting(
     rows = problem.background
     rows = rows[(yield rows)]
     ranks = 4 ** np.arange(8) - 1  # neighbours would share a sliver
-    for row in rows[np.argsort(lengths(rows))[ranks[ranks < len(rows)]]]:
+    for row in rows[np.argsort(space.distance(rows))[ranks[ranks < len(rows)]]]:
         for share in SHARES_OF_ROW:
             flip = space.project(row[None] * share)
             if (yield flip)[0] and len(flip := (yield from _hardened(space, flip[0], length, rng))):
@@ -47,19 +46,15 @@ def _hardened(
     n = space.n_numbers
     if not n:
         return flip[None]
-    deviation = length / n**0.5
-    half_steps = np.where(space.discrete[:n], space.least_moves[:n] / 2, 0)
+    deviation = length / space.cost.of_equal_moves(n)
     wanted, push, before = flip.copy(), FIRST_PUSH * deviation, np.zeros(n)
-    nudges, least_lost = np.empty((0, n)), np.inf
+    nudges: Floats = np.empty((0, n))
+    least_lost = np.inf
     for _ in range(MOST_PUSHES):
         if is_fresh := len(nudges) <= AIM * NUDGES:
-            nudges = rng.normal(size=(NUDGES, n))
-            nudges *= (length / lengths(nudges))[:, None]
+            nudges = random_nudges(space, NUDGES, length, rng)
         flip = np.asarray(space.project(wanted[None])[0])
-        points = np.tile(flip, (1 + len(nudges), 1))
-        points[1:, :n] += nudges
-        points[1:, :n] += np.sign(points[1:, :n]) * half_steps  # to the nearest allowed value
-        flipped = yield space.project(points)
+        flipped = yield np.vstack([flip, nudged(space, flip, nudges)])
         nudges = nudges[~flipped[1:]]
         if is_fresh and flipped[0] and len(nudges) <= MOST_LOST * NUDGES:
             return flip[None]

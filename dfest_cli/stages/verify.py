@@ -133,7 +133,7 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
 
 def _candidates(case: Case, flips: FlipPool, is_fine: bool, minimal: bool) -> list[Candidate]:
     space = case.space
-    typical_moves = flips.distances / np.sqrt(space.changes(flips.offsets))
+    typical_moves = flips.distances / space.cost.distance_of_sum(1.0 * space.changes(flips.offsets))
     if is_fine:
         typical_moves *= FINER
     offsets, solved = flips.offsets, case.solved

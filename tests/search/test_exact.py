@@ -64,6 +64,11 @@ MODELS = {
     "xgboost regressor": lambda: xgboost("Regressor"),
     "lightgbm regressor": lambda: lightgbm("Regressor"),
 }
+SPREADS = {
+    None: lambda column: 6 * column.std(ddof=0),
+    "mad": lambda column: (column - column.median()).abs().median(),
+    "range": lambda column: column.max() - column.min(),
+}
 RULES = [
     {},
     {"n": "up", "yes": "fixed"},
@@ -72,9 +77,15 @@ RULES = [
 
 
 @pytest.mark.parametrize("kind", MODELS)
-@given(st.integers(0, 10**6), st.sampled_from(RULES), st.sampled_from(["two", "cut", "3", "to 2"]))
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan"])
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(RULES),
+    st.sampled_from(["two", "cut", "3", "to 2"]),
+    st.sampled_from([None, "mad", "range"]),
+)
 @settings(max_examples=6)
-def test_it_equals_brute_force(kind, seed, rules, goal):
+def test_it_equals_brute_force(kind, distance, seed, rules, goal, scale):
     rng = np.random.default_rng(seed)
     table = GRID.sample(200, random_state=seed % 1000)
     score = np.sin(table.n / 4) + table.m / 9 + table.yes + rng.normal(0, 0.5, 200)
@@ -86,6 +97,7 @@ def test_it_equals_brute_force(kind, seed, rules, goal):
         asked = {"target_min": score.quantile(0.7), "target_max": score.quantile(0.9)}
     elif goal == "cut":
         answers, asked = model.predict_proba(GRID)[:, 1] >= 0.75, {"threshold": 0.75}
+    asked |= {"distance": distance, "scale": scale}
     results = explain(
         model, table[:4], data=GRID, constraints=rules, exact=True, max_queries=100, **asked
     )
@@ -99,9 +111,10 @@ def test_it_equals_brute_force(kind, seed, rules, goal):
         elif rules:
             flips &= GRID.n.between(2, 8) | (GRID.n == row.n)
             flips &= (GRID.colour == row.colour) & (GRID.m <= row.m)
-        squares = sum(((GRID[c] - row[c]) / 6 / GRID[c].std(ddof=0)) ** 2 for c in "nm")
-        squares += (GRID.colour != row.colour) / 9 + (GRID.yes != row.yes) / 9
-        best = np.sqrt(squares.to_numpy()[flips].min(initial=np.inf))
+        moves = [(GRID[c] - row[c]) / SPREADS[scale](GRID[c]) for c in "nm"]
+        moves += [(GRID[c] != row[c]) / (1 if scale else 3) for c in ("colour", "yes")]
+        distances = np.linalg.norm(moves, ord=1 if distance == "manhattan" else 2, axis=0)
+        best = distances[flips].min(initial=np.inf)
         assert result.status == {0: "already target", np.inf: "none exists"}.get(best, "ok")
         if best:
             assert result.proved

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfest_cli.core.arrays import lengths
 from dfest_cli.core.calls import ModelFailed
 from dfest_cli.errors import describe
 from dfest_cli.explainers import lime
@@ -41,7 +42,8 @@ def _weights(subject: Subject, row: int) -> list[float]:
     if not case.is_open:
         raise ModelFailed(case.facts.reason)
     oracle = case.oracle.lend("lime", outside_budget=True)
-    problem = replace(case.problem, oracle=oracle, max_radius=np.sqrt(case.problem.n_features))
+    radius = float(lengths(case.space.spans))
+    problem = replace(case.problem, oracle=oracle, max_radius=radius)
     importance = lime.explain(problem, np.random.default_rng(0)).importance()
 
     schema, space = subject.schema, case.space

@@ -23,7 +23,7 @@ def range_under_noise(oracle: Oracle, offsets: Floats) -> Dialogue[tuple[Floats,
     if not (oracle.has_scores and oracle.labels_follow_scores):
         # A label does not say how close it came to changing, but the labels beside it do.
         direction = np.where(oracle.space.discrete, 0, offsets)
-        nudge = NUDGE * direction / (lengths(direction)[:, None] + TINY)
+        nudge = NUDGE * oracle.space.unit * direction / (lengths(direction)[:, None] + TINY)
         versions += [oracle.space.project(offsets + nudge), oracle.space.project(offsets - nudge)]
         versions *= REPEATS
     margins = yield from oracle.ask_margins(np.concatenate(versions))

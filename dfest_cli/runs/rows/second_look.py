@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.config.audit import WITHIN, AuditSettings
+from dfest_cli.config.audit import AuditSettings
+from dfest_cli.config.scales import small_change
 from dfest_cli.problems.subject import Subject
 from dfest_cli.results.outcome import Outcome, SecondLook
 from dfest_cli.results.row import RowResult
@@ -56,7 +57,7 @@ def _sample(
     results: Sequence[RowResult], subject: Subject, settings: AuditSettings
 ) -> list[_Request]:
     # A larger `within` keeps the sample, of which the rows that stay sturdy are a sample too.
-    within = min(settings.within, WITHIN)
+    within = min(settings.within or np.inf, small_change(subject.settings.scale))
     order = np.random.default_rng([subject.settings.seed, 1]).permutation(len(results))
     requests = [
         _Request(row, max(LEAST_QUERIES, TIMES_HARDER * results[row].queries))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dfest_cli.config.audit import AuditSettings
+from dfest_cli.config.scales import small_change
 from dfest_cli.config.source import flat
 from dfest_cli.features.feature import Feature
 from dfest_cli.records.manifest import Selection
@@ -31,7 +32,7 @@ def selection_of(
         rows=list(batch.positions),
         terms={flat(feature.name): feature.terms() for feature in schema.kept},
         by={flat(name): each for name, each in by.items()},
-        within=audit.within,
+        within=audit.within or small_change(batch.subject.settings.scale),
         look_again=audit.look_again,
         class_names=audit.class_names,
         categories={flat(each.name): _tried(each) for each in schema.categories.values()},

@@ -1,11 +1,10 @@
-"""Linear models. Each square in the distance is bounded by tangents, added as needed."""
+"""Linear models. Each term of the distance is bounded by tangents, added as needed."""
 
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices
-from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.inside import Inside, Weights
 from dfest_cli.core.moves import SLACK
 from dfest_cli.search.exact.choices import Choice, forbid_together, keep_rules
@@ -34,7 +33,6 @@ class PlaneReading(Reading):
         self, inside: Inside, plane: Weights, reach: Reach, own: Floats, deadline: Deadline
     ) -> None:
         super().__init__(inside, reach, own, deadline)
-        require_euclidean(reach.space.cost, "the exact solver, on a linear model,")
         self._plane = plane
         self.pieces = [Pieces.of(profile, plane, reach.own) for profile in reach.profiles]
 
@@ -109,12 +107,18 @@ class _PlaneFormulation(Formulation):
     def __init__(self, reading: PlaneReading, unit: float) -> None:
         self.programme = programme = Programme()
         self._row, self._unit = reading.reach.space.row, unit
+        self._cost = reading.reach.space.cost
+        self._tangents: set[tuple[int, float]] = set()
         sloping = [pieces for pieces in reading.pieces if not pieces.is_flat]
         self._lower = np.array([min(0, each.profile.moves[0]) for each in sloping]) / unit
         self._upper = np.array([max(0, each.profile.moves[-1]) for each in sloping]) / unit
         self._moves = programme.variables(len(sloping), self._lower, self._upper)
-        self._squares = programme.variables(len(sloping), highest=np.inf, cost=1)
+        self._terms = programme.variables(len(sloping), highest=np.inf, cost=1)
         self._slopes = np.reshape([each.slope for each in sloping], (-1, len(reading.own))) * unit
+
+        # Under the Manhattan norm, these two tangents are the whole of each term.
+        for way in (-1.0, 1.0):
+            self._touch(np.full(len(sloping), way))
 
         variables, gains = [self._moves], [self._slopes]
         self._ramps = [self._ramp(*each) for each in zip(sloping, self._moves, strict=True)]
@@ -165,18 +169,22 @@ class _PlaneFormulation(Formulation):
 
     def refine(self, solution: Floats) -> bool:
         moves = solution[self._moves]
-        shortfalls = np.maximum(moves**2 - solution[self._squares], 0)
+        shortfalls = np.maximum(self._cost.terms(moves) - solution[self._terms], 0)
         if shortfalls.sum() <= 5 * (GAP * self.programme.cost_of(solution) + COST_TOLERANCE):
             return False
-        short = np.sqrt(shortfalls)
+        short = self._cost.distance_of_sum(shortfalls)
         for share in LATER_TANGENTS:
             self._touch(np.where(short > SHORTEST_TANGENT, moves + share * short, 0))
         return True
 
     def _touch(self, moves: Floats) -> None:
+        slopes = self._cost.derivatives(moves)
+        intercepts = self._cost.terms(moves) - slopes * moves
         for place in np.flatnonzero(np.abs(moves) > SHORTEST_TANGENT).tolist():
-            pair, move = [self._squares[place], self._moves[place]], moves[place]
-            self.programme.require(pair, [1, -2 * move], least=-(move**2))
+            if (place, slopes[place]) not in self._tangents:
+                self._tangents.add((place, slopes[place]))
+                pair = [self._terms[place], self._moves[place]]
+                self.programme.require(pair, [1, -slopes[place]], least=intercepts[place])
 
     def _choice(self, pieces: Pieces) -> tuple[Choice, Floats]:
         """Between staying put and the nearest value of each piece, with the gains of each."""
@@ -186,7 +194,7 @@ class _PlaneFormulation(Formulation):
         moves = np.append(0, profile.moves[pieces.nearest][is_other])
         gains = np.vstack([np.zeros_like(pieces.slope), pieces.constants[is_other]])
         order = np.argsort(moves, kind="stable")
-        choice = Choice(self.programme, values[order], (moves[order] / self._unit) ** 2)
+        choice = Choice(self.programme, values[order], self._cost.terms(moves[order] / self._unit))
         return choice, gains[order]
 
     def _ramp(self, pieces: Pieces, move: int) -> _Ramp:

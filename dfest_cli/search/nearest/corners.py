@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.arrays import Floats
 from dfest_cli.core.steps import Asking, together
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
@@ -29,8 +29,10 @@ def explore(
         while True:
             flips = np.concatenate([*known, frontier.members()])
             flips = flips[flips.any(axis=1)]
-            known[:] = [flips[np.unique(lengths(flips), return_index=True)[1][:KEPT]]]
-            count, radius = GUESSES, float(lengths(frontier.nearest()))
+            known[:] = [
+                flips[np.unique(frontier.space.distance(flips), return_index=True)[1][:KEPT]]
+            ]
+            count, radius = GUESSES, float(frontier.space.distance(frontier.nearest()))
             guesses = [trades(frontier, known[0], strength, count, rng)]
             guesses.append(blind_draws(frontier, count // 4, radius, rng))
             if frontier.fewest_changes > 1:
@@ -43,6 +45,6 @@ def explore(
 
 def _most_promising(frontier: Frontier, flips: Floats) -> Floats:
     """The nearest new flip, and the sparsest."""
-    distances = lengths(flips)
+    distances = frontier.space.distance(flips)
     sparsest = np.lexsort((distances, Space.changes(flips)))[:1]
     return flips[np.union1d(sparsest, np.argsort(distances)[:1])]

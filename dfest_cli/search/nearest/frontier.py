@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import BATCH_CELLS, Floats, Mask, batches, lengths
+from dfest_cli.core.arrays import BATCH_CELLS, Floats, Mask, batches
 from dfest_cli.core.flips import SIZES_LISTED, simplest_of
 from dfest_cli.core.steps import Asking
 
@@ -38,7 +38,7 @@ class Frontier:
     def offer(self, flips: Floats) -> None:
         if not len(flips):
             return
-        sizes, distances = Space.changes(flips), lengths(flips)
+        sizes, distances = Space.changes(flips), self.space.distance(flips)
         better = ((distances < self._distances[sizes]) & (sizes > 0)).nonzero()[0]
         for flip in better[np.argsort(-distances[better])]:
             if distances[flip] <= self.max_radius:
@@ -73,6 +73,6 @@ class Frontier:
     def members(self) -> Floats:
         """The simplest flips, then the sparsest if they lack it, and last the nearest."""
         flips, nearest = self.flips(), self.nearest()
-        simplest = flips[simplest_of(flips, lengths(flips), self._max_changes)]
+        simplest = flips[simplest_of(flips, self.space.distance(flips), self._max_changes)]
         listed = list(simplest) or [self._best[self.fewest_changes]]
         return np.array(listed if (listed[-1] == nearest).all() else [*listed, nearest])

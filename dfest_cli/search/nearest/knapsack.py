@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core import Space
+from dfest_cli.core import Cost
 from dfest_cli.core.arrays import Floats, Indices
 from dfest_cli.search.nearest.tuning import COST_STEPS
 
@@ -29,9 +29,9 @@ class Knapsack:
     """`gains` has the most that can be had at each of the evenly spaced `costs`."""
 
     def __init__(
-        self, profiles: Sequence[Profile], radius: float, most_changes: int | None
+        self, profiles: Sequence[Profile], cost: Cost, radius: float, most_changes: int | None
     ) -> None:
-        self.costs = np.arange(COST_STEPS + 1) * radius**2 / COST_STEPS
+        self.costs = np.arange(COST_STEPS + 1) * cost.terms(np.array(radius)) / COST_STEPS
         self._counts = int(most_changes is not None)
         # By changes allowed and by cost. The left half stands for costs below 0.
         best = np.full(((most_changes or 0) + 1, 2 * COST_STEPS + 2), -np.inf)
@@ -40,9 +40,9 @@ class Knapsack:
         earlier, places = best[: len(best) - self._counts], np.arange(COST_STEPS + 1, best.shape[1])
         self._stages = []
         for profile in profiles:
-            steps = np.minimum(profile.moves**2 / self.costs[1] + 0.7, COST_STEPS + 1).astype(
-                np.intp
-            )
+            steps = np.minimum(
+                cost.terms(profile.moves) / self.costs[1] + 0.7, COST_STEPS + 1
+            ).astype(np.intp)
             with_each = earlier[:, places - steps[:, None]] + profile.gains[:, None]
             choice, gains = with_each.argmax(axis=1), with_each.max(axis=1)
             self._stages.append((profile, steps, np.where(gains > now, choice, -1)))
@@ -59,20 +59,3 @@ class Knapsack:
                     offset[profile.coordinates[choice]] = profile.moves[choice]
                     place, layer = place - steps[choice], layer - self._counts
         return offsets
-
-
-def uphill(space: Space, slopes: Floats, costs: Floats) -> Floats:
-    """For (n, d) slopes, the moves of these squared lengths that gain the most.
-
-    They are in proportion to the slopes, each until it meets its bound.
-    """
-    room = np.abs(np.where(slopes > 0, space.upper, space.lower))
-    free = (slopes != 0) & (room > 0)
-    moves = np.zeros(slopes.shape)
-    while True:
-        left = np.maximum(costs - (np.where(free, 0, moves) ** 2).sum(axis=1), 0)
-        pull = np.sqrt(left / ((slopes**2 * free).sum(axis=1) + 1e-300))
-        moves = np.where(free, np.minimum(pull[:, None] * np.abs(slopes), room), moves)
-        if not (full := free & (moves >= room)).any():
-            return np.asarray(moves * np.sign(slopes))
-        free &= ~full

@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, lengths
+from dfest_cli.core import Cost
+from dfest_cli.core.arrays import Floats, Indices
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.knapsack import Knapsack, Profile
@@ -30,7 +31,8 @@ class Jumps:
     which it had not yet, and the size of the rise.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, cost: Cost) -> None:
+        self._cost = cost
         self.known: dict[float, tuple[float, float]] = {}
 
     def to_try(self, own: float, radius: float, rng: np.random.Generator) -> list[float]:
@@ -40,7 +42,8 @@ class Jumps:
         tried = [0.0, own]
         for _, move, short in sorted(within, reverse=True)[:JUMPS_TRIED]:
             tried.append(max(-radius, min(radius, move)))
-            if move**2 - short**2 > WORTH_SPLITTING * radius**2:
+            at_move, at_short, at_radius = self._cost.terms(np.array([move, short, radius]))
+            if at_move - at_short > WORTH_SPLITTING * at_radius:
                 tried.append((tried[-1] + short) / 2)
         if own and own not in self.known:
             tried.append(own / 2)
@@ -106,10 +109,10 @@ class Climber:
             points = np.concatenate([points, plans])
             margins = np.append(margins, (yield from self._frontier.margins(plans)))
             best = self._frontier.best(most_changes)
-            if best is not None and lengths(best) < radius * (1 - 3 * CONVERGED):
+            if best is not None and self._space.distance(best) < radius * (1 - 3 * CONVERGED):
                 base, height = best, -np.inf
                 continue
-            inside = (lengths(points) < radius * INSIDE[0]) & (margins > height)
+            inside = (self._space.distance(points) < radius * INSIDE[0]) & (margins > height)
             inside &= self._space.changes(points) <= (most_changes or np.inf)
             if not inside.any():
                 return
@@ -130,7 +133,7 @@ class Climber:
             size=len(known)
         )
         for _, at, move in map(known.__getitem__, np.argsort(-odds).tolist()):
-            if lengths(base) > KICK_REACH * radius:
+            if self._space.distance(base) > KICK_REACH * radius:
                 break
             base[at] = move
         return self._space.project(base)
@@ -138,9 +141,10 @@ class Climber:
     def _radius(self, most_changes: int | None) -> float:
         best, space = self._frontier.best(most_changes), self._space
         if best is not None:
-            return float(lengths(best))
-        farthest = np.minimum(np.maximum(space.upper, -space.lower), 1).max()
-        return min(self._frontier.max_radius, farthest * (most_changes or len(self._starts)) ** 0.5)
+            return float(self._space.distance(best))
+        farthest = np.minimum(np.maximum(space.upper, -space.lower), space.spans).max()
+        with_all = space.cost.of_equal_moves(most_changes or len(self._starts))
+        return min(self._frontier.max_radius, farthest * with_all)
 
     def _profile(self, base: Floats, radius: float, queries: int) -> Asking[tuple[Floats, Floats]]:
         """Of the features most in need of one. Returns the points asked, and their margins."""
@@ -175,7 +179,9 @@ class Climber:
     def _to_try(self, feature: int, base: Floats, radius: float) -> tuple[Indices, Floats]:
         space, at, end = self._space, int(self._starts[feature]), self._ends[feature]
         if at < len(space.axes):
-            tried = self._jumps.setdefault(at, Jumps()).to_try(float(base[at]), radius, self._rng)
+            tried = self._jumps.setdefault(at, Jumps(space.cost)).to_try(
+                float(base[at]), radius, self._rng
+            )
             moves = np.unique(space.along(at, np.array(tried)))
             return np.full(len(moves), at), moves
         is_open = space.upper[at] < radius or base[at:end].any()
@@ -193,5 +199,7 @@ class Climber:
 
     def _plans(self, radius: float, most_changes: int | None) -> Floats:
         profiles = [each for each in self.profiles.values() if len(each.moves)]
-        d, places = len(self._space.free), (INSIDE**2 * COST_STEPS).astype(np.intp)
-        return self._space.project(Knapsack(profiles, radius, most_changes).offsets(places, d))
+        space = self._space
+        places = (space.cost.terms(INSIDE) * COST_STEPS).astype(np.intp)
+        knapsack = Knapsack(profiles, space.cost, radius, most_changes)
+        return space.project(knapsack.offsets(places, len(space.free)))

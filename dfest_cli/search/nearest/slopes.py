@@ -3,10 +3,10 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Indices, Mask, batches, lengths
+from dfest_cli.core.arrays import Floats, Indices, Mask, batches
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.knapsack import Knapsack, Profile, uphill
+from dfest_cli.search.nearest.knapsack import Knapsack, Profile
 from dfest_cli.search.nearest.tuning import (
     CONVERGED,
     FINE_GRID,
@@ -21,14 +21,14 @@ from dfest_cli.search.nearest.tuning import (
 
 def fine(space: Space) -> Mask:
     """The coordinates that move by as little as is wished, or nearly."""
-    is_fine = space.least_moves <= FINE_GRID
+    is_fine: Mask = space.least_moves <= FINE_GRID * space.spans
     is_fine[space.levels.at] = False
     return is_fine
 
 
 def nudges(space: Space, base: Floats) -> Floats:
     """For each coordinate, the least move that shows its slope, away from the nearer bound."""
-    size = np.maximum(NUDGE, space.least_moves)
+    size = np.maximum(NUDGE * space.spans, space.least_moves)
     return np.where(space.upper - base >= base - space.lower, size, -size)
 
 
@@ -103,7 +103,9 @@ class Plans:
                 *profiles,
                 *(linear_profile(space, at, slopes[at], radius) for at in best[worth[best] > 0]),
             ]
-        knapsack = Knapsack([each for each in profiles if len(each.moves)], radius, most_changes)
+        knapsack = Knapsack(
+            [each for each in profiles if len(each.moves)], space.cost, radius, most_changes
+        )
         places: Indices = np.flatnonzero(np.diff(knapsack.gains, prepend=-1) > 0)
         places = places[np.unique(np.linspace(0, len(places) - 1, 32).astype(np.intp))]
         offsets = knapsack.offsets(places, len(slopes))
@@ -112,9 +114,10 @@ class Plans:
         self._gains = knapsack.gains[places] - offsets @ slopes
 
     def at(self, radii: Floats) -> Floats:
-        space, costs = self._space, lengths(self._fixed) ** 2
-        left = (radii[:, None] ** 2 - costs).ravel()
-        moves = uphill(space, np.tile(self._free, (len(radii), 1)), left).reshape(
+        space = self._space
+        costs = space.cost.terms(space.distance(self._fixed))
+        left = (space.cost.terms(radii)[:, None] - costs).ravel()
+        moves = space.uphill(np.tile(self._free, (len(radii), 1)), left).reshape(
             len(radii), len(costs), -1
         )
         gains = np.where(
@@ -164,17 +167,21 @@ def descend(
     space = frontier.space
     for turn in range(MOST_DESCENTS):
         best = frontier.best(most_changes)
-        radius = frontier.max_radius if best is None else float(lengths(best))
+        radius = frontier.max_radius if best is None else float(space.distance(best))
         slopes, profiles = yield from measure(frontier, base, radius)
         plans = Plans(space, slopes, profiles, radius, most_changes)
-        if turn and lengths(plans.at(np.array([lengths(base)]))[0] - base) < SAME_AIM * radius:
+        if (
+            turn
+            and space.distance(plans.at(np.array([space.distance(base)]))[0] - base)
+            < SAME_AIM * radius
+        ):
             break
         flip = yield from line_search(frontier, plans, radius, 0.9 if turn else None)
         if flip is None:  # on a curved boundary the full turn may overshoot
             aim = plans.at(np.array([radius]))[0]
             between = base + (aim - base) * np.array([[0.5], [0.2]]) * (slopes != 0)
             between = space.project(
-                between * (radius * (1 - CONVERGED) / (lengths(between) + 1e-300))[:, None]
+                between * (radius * (1 - CONVERGED) / (space.distance(between) + 1e-300))[:, None]
             )
             margins = yield from frontier.margins(np.concatenate([between, aim[None]]))
             if margins.max() <= 0 and turn:

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import BATCH_CELLS, Floats, lengths
+from dfest_cli.core.arrays import BATCH_CELLS, Floats
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.tuning import (
@@ -55,7 +55,7 @@ def first_flips(
 ) -> Asking[Floats]:
     """Goes on until it is stopped, or has flips. Those come back nearest first."""
     rows = frontier.space.project(rows)
-    rows = rows[np.argsort(lengths(rows), kind="stable")]
+    rows = rows[np.argsort(frontier.space.distance(rows), kind="stable")]
     # The very nearest rows mostly share the label, so the first few are spread farther.
     spread = np.unique(np.geomspace(2, len(rows) / 2 + 2, FIRST_ROWS).astype(int)) - 1
     tried, count, has_more = rows[spread[spread < len(rows)]], FIRST_ROWS, True
@@ -63,8 +63,8 @@ def first_flips(
         if not len(tried):
             tried = blind_draws(frontier, count, frontier.max_radius, rng)
         flips = frontier.space.project(tried[(yield from frontier.ask(tried))])
-        if len(flips := flips[lengths(flips) <= frontier.max_radius]):
-            return flips[np.argsort(lengths(flips), kind="stable")]
+        if len(flips := flips[frontier.space.distance(flips) <= frontier.max_radius]):
+            return flips[np.argsort(frontier.space.distance(flips), kind="stable")]
         count = min(4 * count, max(FIRST_ROWS, 4 * BATCH_CELLS // frontier.n_features))
         if len(rows) < count and has_more:
             rows, has_more = np.concatenate([rows, more_rows()]), False
@@ -94,7 +94,7 @@ def thinned(
     best = np.zeros((len(counts), len(flip)))
     best[:, changed] = (place < counts[:, None]) * flip[changed]
     flips = np.concatenate([[flip], tried[margins > 0], best[(yield from frontier.ask(best))]])
-    return frontier.space.project(flips[lengths(flips).argmin()])
+    return frontier.space.project(flips[frontier.space.distance(flips).argmin()])
 
 
 def blind_draws(frontier: Frontier, count: int, radius: float, rng: np.random.Generator) -> Floats:
@@ -112,11 +112,12 @@ def blind_draws(frontier: Frontier, count: int, radius: float, rng: np.random.Ge
     half = count // 2 + 1
     share = float(d) ** -rng.random((count, 1))
     signs[half:] *= (rng.random((count, d)) * 2 * (rng.random((count, d)) < share))[half:]
-    widest = min(radius, max(3 * ONE_DEVIATION, radius / d**0.5))
+    reach = radius / space.unit
+    widest = min(reach, max(3 * ONE_DEVIATION, reach / space.cost.of_equal_moves(d)))
     sizes = widest * min(SMALLEST_MOVE / widest, 0.3) ** rng.random((count, 1)) ** 1.5
-    draws = signs * sizes
+    draws = signs * sizes * space.spans
     swaps = slice(len(space.axes), None)
     draws[:, swaps] = (rng.random(draws[:, swaps].shape) < share / 3) * space.upper[swaps]
     draws[:, swaps] *= 1 + rng.random(draws[:, swaps].shape)
     draws = space.project(draws)
-    return space.project(draws * np.minimum(1, radius / (lengths(draws) + 1e-300))[:, None])
+    return space.project(draws * np.minimum(1, radius / (space.distance(draws) + 1e-300))[:, None])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, Mask, batches, lengths
+from dfest_cli.core.arrays import Floats, Indices, Mask, batches
 from dfest_cli.core.steps import Steps
 from dfest_cli.search.nearest.frontier import Frontier
 
@@ -73,7 +73,8 @@ def pull_back(frontier: Frontier, flips: Floats, passes: int, least: float) -> S
         partly = np.flatnonzero(tried[:, 1] & ~tried[:, 0])
         shares[partly] = kept((yield from bisect(frontier, alone, partly, rounds=2)))
 
-        order = np.lexsort((-(values**2) * (1 - shares**2), flip))
+        terms = frontier.space.cost.terms
+        order = np.lexsort((-terms(values) * (1 - terms(shares)), flip))
         order = order[shares[order] < 1]
         if not len(order):
             break
@@ -107,6 +108,6 @@ def _longest_runs(
 def stretched(frontier: Frontier, aims: Floats, radii: Floats) -> Floats:
     """Scale each aim so that, inside the space, it is about as long as its radius and no longer."""
     for _ in range(3):
-        reached = lengths(np.clip(aims, frontier.space.lower, frontier.space.upper))
+        reached = frontier.space.distance(np.clip(aims, frontier.space.lower, frontier.space.upper))
         aims = aims * (radii / np.where(reached > 0, reached, radii))[:, None]
     return aims

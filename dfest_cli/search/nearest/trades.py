@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Indices, lengths
+from dfest_cli.core.arrays import Floats, Indices
 from dfest_cli.core.steps import Steps
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.tightening import bisect, stretched, try_paths, with_feature
@@ -59,13 +59,15 @@ def trades(
     odds = _usefulness(frontier, known, strength)
     n_spent = (rng.random((count, 1)) < [0.8, 0.3]).sum(axis=1) * ~borrows
     radii = distances_to_beat[np.minimum(Space.changes(guesses) + n_spent, d)] * (1 + BEYOND / 2)
-    spare = np.maximum(radii**2 - lengths(guesses) ** 2, 0) / np.maximum(n_spent, 1)
+    cost = frontier.space.cost
+    spare = np.maximum(cost.terms(radii) - cost.terms(cost.distance(guesses)), 0)
+    spare /= np.maximum(n_spent, 1)
     for turn in range(2):
         line = lines[n_spent > turn]
         falls, feature = np.divmod(rng.choice(2 * d, len(line), p=odds), d)
         way = 1 - 2 * falls
         already = np.maximum(guesses[line, feature] * way, 0)
-        guesses[line, feature] = way * np.sqrt(already**2 + spare[line])
+        guesses[line, feature] = way * cost.distance_of_sum(cost.terms(already) + spare[line])
 
     guesses = guesses[guesses.any(axis=1)]
     radii = distances_to_beat[Space.changes(guesses)] * (1 + BEYOND * rng.random(len(guesses)))
@@ -89,17 +91,20 @@ def sparse_guesses(
     sizes = np.maximum(frontier.fewest_changes - rng.choice([0, 1, 1, 1, 2], (count, 1)), 1)
     reach = _far(frontier) * rng.uniform(0.4, 1.2, (count, d))
     guesses = frontier.space.project(np.where(ranks < sizes, ways * reach, 0))
-    return guesses[(lengths(guesses) <= frontier.max_radius) & guesses.any(axis=1)]
+    return guesses[(frontier.space.distance(guesses) <= frontier.max_radius) & guesses.any(axis=1)]
 
 
 def _far(frontier: Frontier) -> float:
     """A move that crosses most of a feature's range."""
-    return min(max(1.0, 2 * float(frontier.distances_to_beat()[-1])), frontier.max_radius / 2)
+    return min(
+        max(frontier.space.unit, 2 * float(frontier.distances_to_beat()[-1])),
+        frontier.max_radius / 2,
+    )
 
 
 def _usefulness(frontier: Frontier, known: Floats, strength: Floats) -> Floats:
     """Odds for every rise, then every fall: high for those that are strong or in known flips."""
-    unit = known / lengths(known)[:, None]
+    unit = known / frontier.space.distance(known)[:, None]
     usual = np.concatenate([np.maximum(unit, 0).sum(axis=0), np.maximum(-unit, 0).sum(axis=0)])
     room = np.concatenate([frontier.space.upper > 0, frontier.space.lower < 0])
     odds: Floats = usual / usual.sum() + strength / (strength.sum() + 1e-9) + 0.3 / len(usual)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.arrays import Floats
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.knapsack import Profile
@@ -46,7 +46,7 @@ def turn(
     count = int(
         max(4, min(max(LEAST_ROUND, d * ROUND_PER_FEATURE, min(d, queries / calls)), queries / 10))
     )
-    history = [float(lengths(frontier.nearest()))]
+    history = [float(frontier.space.distance(frontier.nearest()))]
     patience = int(PLANE_PATIENCE * d / count) + 1
     while len(history) <= patience or history[-1] < history[-1 - patience] * (1 - 3 * CONVERGED):
         radius = history[-1]
@@ -71,4 +71,4 @@ def turn(
         plane.learn(asked[np.isfinite(margins)], margins[np.isfinite(margins)] > 0)
         if (margins > 0).any():  # else the fit overshot, and needs time to come back
             plane.forget(FORGETTING * count / d)
-            history.append(float(lengths(frontier.nearest())))
+            history.append(float(frontier.space.distance(frontier.nearest())))

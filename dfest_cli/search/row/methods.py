@@ -128,9 +128,11 @@ def _radius_for_size(frontier: Frontier, size: int) -> float:
     """The distance to beat, or where there is none yet, a generous guess."""
     best = frontier.best(size)
     if best is not None:
-        return float(lengths(best))
-    nearest = float(lengths(frontier.nearest()))
-    guess: float = SPARSE_REACH * nearest * (frontier.n_features / size) ** 0.5
+        return float(frontier.space.distance(best))
+    nearest = float(frontier.space.distance(frontier.nearest()))
+    guess: float = (
+        SPARSE_REACH * nearest * frontier.space.cost.of_equal_moves(frontier.n_features / size)
+    )
     return min(frontier.max_radius, guess)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from dfest_cli.core import Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.budget import Budget
-from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.explanation import Stopped
 from dfest_cli.core.steps import Asking, relay, together
 from dfest_cli.search.asking import limited, remembered, until, widened
@@ -34,7 +33,6 @@ class RowSearch:
     def __init__(
         self, problem: Problem, rng: np.random.Generator, max_changes: int | None = None
     ) -> None:
-        require_euclidean(problem.space.cost, "the search for the nearest flip")
         queries = problem.oracle.remaining
         if queries == np.inf:
             queries = usual_budget(problem.space.n_moving, problem.top_k)
@@ -132,6 +130,8 @@ class RowSearch:
     def _interactions(self) -> Floats:
         top_k, ranking = self._problem.top_k, self._parts.clusters.ranking
         interactions = widened(self._space, ranking.rays[ranking.top(top_k)].offsets())
+        # Clusters are ranked by Euclidean length, which may be less than their distance.
+        interactions = interactions[self._problem.is_within_radius(interactions)]
         if len(interactions) or not top_k or not self._frontier.found:
             return interactions
         # The queries ran out, but a flip of one number is a cluster too.
