@@ -1,4 +1,4 @@
-"""The peers at each scale, by what the model shows of itself, on seeds that no leaderboard uses."""
+"""The peers under other settings than their defaults, on seeds that no leaderboard uses."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,62 @@ SCALES = {
     "shap": {"scale": [1e-4, 0.01, 0.1, 0.4, -1.0, -1.5]},
 }
 
+# Each of these is changed alone, with the peer's other options at their defaults.
+SETTINGS = {
+    "deepfool": {"step": [1e-4, 0.01, 0.05, 0.15, 0.3]},
+    "bayes-plane": {
+        "noise": [0.03, 0.1, 0.3],
+        "drift": [0, 0.001, 0.01],
+        "rounds": [50, 150, 1000],
+    },
+    "surrogate": {
+        "rounds": [30, 60],
+        "memory": [60, 120, 300],
+        "generations": [1, 2, 3],
+        "optimism": [0, 0.45],
+    },
+    "treecf": {"backend": ["genetic", "exact"]},
+}
+MANHATTAN = {"distance": "manhattan", "scale": "mad"}
+MODELS = [
+    ("german_credit", "deep", {}),
+    ("adult", "logistic", {}),
+    ("bike_sharing", "deep", MANHATTAN),
+    ("california_housing", "boosting", {}),
+    ("adult", "boosting", MANHATTAN),
+    ("breast_cancer", "boosting", MANHATTAN),
+]
+
 
 def tables() -> Iterator[Table]:
+    yield from scales()
+    yield settings()
+
+
+def settings() -> Table:
+    explainers = {
+        f"{peer} {option}={value}": {"use": peer, option: value}
+        for peer, options in SETTINGS.items()
+        for option, values in options.items()
+        for value in values
+    }
+    models = [
+        {"table": {"data": data, "kind": kind, "trees": 300, "exact_seconds": 3, "explain": costs}}
+        for data, kind, costs in MODELS
+    ]
+    frame, _ = trials(2, model=models, seeds=SEEDS, max_queries=[150, 1000], explainers=explainers)
+    frame["kind"] = frame.model.str.contains("boosting").map({True: "trees", False: "smooth"})
+    means = frame.pivot_table("nearness", "explainer", ["kind", "max_queries"], sort=False)
+    header = ["setting", *(f"{kind}, {queries}" for kind, queries in means.columns), "ms"]
+    times = 1000 * frame.groupby("explainer").seconds.mean()
+    rows = [
+        [name, *(f"{value:.3f}".replace("nan", "") for value in line), f"{times[name]:.0f}"]
+        for name, line in means.iterrows()
+    ]
+    return Table("Mean nearness, by kind of model and budget", header, rows)
+
+
+def scales() -> Iterator[Table]:
     kinds = ["logistic", "mlp", "forest", "boosting"]
     models = [
         {"table": {"data": name, "kind": kinds, "trees": 20}} for name in ("german_credit", "adult")

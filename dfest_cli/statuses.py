@@ -10,7 +10,8 @@ ALREADY_TARGET = "already target"
 NOTHING_FREE = "no free features"
 UNSTABLE = "unstable"
 
-# Only a trial can end in this.
+# Only a trial can end in these.
+OVERRAN = "overran"
 SKIPPED = "skipped"
 
 # Work that ends in one of these never counts as done.

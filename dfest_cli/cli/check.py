@@ -78,7 +78,7 @@ def _check_benchmark(
     for name in given.keys() - defaults.keys():
         raise UserError(f"--tolerance: there is no metric '{name}'. {suggest(name, defaults)}")
 
-    judgement = judge(new, old, defaults | given)
+    judgement = judge(new, old, {**defaults, **given})
     terminal.show([each for each in (judgement.settings, judgement.findings) if each.rows], None)
     faults = []
     if judgement.n_failures:

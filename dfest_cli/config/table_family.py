@@ -12,7 +12,8 @@ from dfest_cli.config.source import Source, fold
 from dfest_cli.config.validation import named, validate
 from dfest_cli.config.values import Positive, Whole
 
-Kind = Literal["logistic", "mlp", "forest", "boosting"]
+Kind = Literal["logistic", "mlp", "deep", "forest", "boosting"]
+DEEP_LAYERS = (128, 96, 64, 48, 32)
 _KEY = ("explain",)
 _SOURCE = Source()  # The config's own source adds the file and the line to each error.
 
@@ -22,6 +23,8 @@ class TableFamily:
     """A real table at any width; it needs no dims. The seed picks a held-out row."""
 
     data: Annotated[str, Field(description="a file, or a public table: adult, german_credit, ...")]
+    name: Annotated[str | None, Field(description="what every output calls it")] = None
+    rows: Annotated[str | None, Field(description="a file of the rows to explain")] = None
     target_column: Annotated[str | None, Field(description="the labels of a file")] = None
     kind: Annotated[Kind, Field(description="the classifier to fit")] = "logistic"
     model: Annotated[str | None, Field(description="your own, in place of a kind")] = None

@@ -13,7 +13,7 @@ class CannotRun(Exception):
 
 
 class BudgetExceeded(CannotRun):
-    """A batch would pass `max_queries`. None of it was sent."""
+    """A batch would pass `max_queries`. None of it was sent. Left uncaught, it scores 0."""
 
 
 @dataclass

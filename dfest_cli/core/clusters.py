@@ -72,6 +72,13 @@ def to_text(clusters: Clusters) -> list[str]:
     return [row.tobytes().decode() for row in symbols]
 
 
+def from_text(texts: list[str], n_features: int) -> Clusters:
+    """The reverse of `to_text`."""
+    symbols = np.frombuffer("".join(texts).encode(), dtype=np.uint8).reshape(-1, n_features)
+    clusters: Clusters = (symbols == ord("+")).view(np.int8) - (symbols == ord("-")).view(np.int8)
+    return clusters
+
+
 class _Candidate(NamedTuple):
     """A set of signed features, which sorts the best aligned first."""
 

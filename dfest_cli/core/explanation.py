@@ -28,6 +28,7 @@ class Explanation:
         weights: (d,), if the method gave any.
         settings: values that the method chose for itself.
         lower_bound: no flip is nearer than this.
+        claimed: all that `from_flips` was given. A benchmark ranks them in its own distance.
     """
 
     clusters: Clusters
@@ -36,6 +37,7 @@ class Explanation:
     settings: Mapping[str, float] = field(default_factory=dict)
     lower_bound: float = 0.0
     stopped: Stopped = "done"
+    claimed: Floats | None = None
 
     @classmethod
     def empty(cls, n_coordinates: int) -> Self:
@@ -53,7 +55,8 @@ class Explanation:
         pool = FlipPool.of(flips, cost)
         clusters = cluster_of(pool.offsets)
         distinct = first_occurrences(clusters)
-        return cls(clusters[distinct], replace(pool[distinct], ranks=np.arange(len(distinct))))
+        ranked = replace(pool[distinct], ranks=np.arange(len(distinct)))
+        return cls(clusters[distinct], ranked, claimed=flips)
 
     @classmethod
     def from_weights(cls, weights: ArrayLike) -> Self:

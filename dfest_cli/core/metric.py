@@ -14,22 +14,28 @@ class Metric:
 
     Attributes:
         name: that of its column.
-        better: the way in which it improves. With None, the gate does not judge it.
-        tolerance: the worsening of its mean that the gate allows.
+        better: the way in which it improves. With None, it is neither ranked nor judged.
+        tolerance: the worsening of its mean that the gate allows. With None, the gate judges it
+            only when it is given one.
         limits: those of its values, and so of its intervals.
         heading: for tables that people read, where the name is too long.
         brief: whether it is in the printed table and the figures too.
         of_clusters: whether it needs the true clusters.
+        of_nearest: whether it is only for `task: nearest`. A user's own may take its name.
     """
 
     name: str
     function: Callable[[Explanation, Truth], float]
     better: Literal["higher", "lower"] | None = "higher"
-    tolerance: float = 0.01
+    tolerance: float | None = 0.01
     limits: tuple[float, float] = (0, 1)
     heading: str = ""
     brief: bool = True
     of_clusters: bool = False
+    of_nearest: bool = False
+
+    def suits(self, task: str) -> bool:
+        return not (self.of_nearest if task == "clusters" else self.of_clusters)
 
     @property
     def title(self) -> str:

@@ -16,6 +16,7 @@ from dfest_cli.core.explanation import Explanation
 from dfest_cli.core.goal import StatedGoal
 from dfest_cli.core.oracle import Oracle, Track
 from dfest_cli.core.predictor import Predictor
+from dfest_cli.core.real_rows import RealRows
 from dfest_cli.core.space import offsets_only
 
 TIE = 1e-9  # Distances that agree to this share are tied.
@@ -30,6 +31,9 @@ class Truth:
     Attributes:
         measure: gives the true distance of any clusters.
         optimum: the distance of the nearest flip of all, where that is proved.
+        oracle: one whose queries count against no explainer.
+        nudge: the length of the small changes that a durable flip survives.
+        real_rows: on a table, rows that no explainer has seen.
     """
 
     clusters: Clusters
@@ -37,6 +41,9 @@ class Truth:
     k: int
     measure: Callable[[Clusters], Floats]
     optimum: float | None = None
+    oracle: Oracle | None = None
+    nudge: float = 0.0
+    real_rows: RealRows | None = None
 
     @cached_property
     def tiers(self) -> Indices:

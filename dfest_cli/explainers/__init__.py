@@ -20,10 +20,22 @@ EXPLAINERS = {
         "growing-spheres",
         "cgba",
         "nice",
+        "deepfool",
+        "bayes-plane",
+        "surrogate",
+        "treecf",
         "exact",
     )
 }
 NEAREST = ("dfest", "hill-climb", "cgba", "nice", "exact")  # by default, for that task
 FIGURE_4 = ("dfest", "dfest-paper", "lime-paper", "random")
 # What each of these imports from the extra `peers`.
-PEER_MODULES = {"shap": "shap", "shapiq": "shapiq", "hopskipjump": "art", "dice": "dice_ml"}
+PEER_MODULES = {
+    "shap": "shap",
+    "shapiq": "shapiq",
+    "hopskipjump": "art",
+    "dice": "dice_ml",
+    "treecf": "treecf",
+}
+REFERENCE = "exact"  # It hands on the truth, and so is no rival.
+SEEING_INSIDE = ("treecf",)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from dfest_cli.config.values import Queries
 from dfest_cli.core import BudgetExceeded, Explanation, Problem, Space
-from dfest_cli.core.arrays import Floats, lengths
+from dfest_cli.core.arrays import Floats
 from dfest_cli.explainers.peers import (
     refuse_above,
     sample_count,
@@ -42,7 +42,7 @@ def explain(
         offsets = space.project(_spread(space, rows) * scale)
         scores = oracle.scores(offsets)
         flips = offsets[scores > 0.5]
-        seen.append(flips[np.argsort(lengths(flips))[: 8 * problem.top_k]])
+        seen.append(flips[np.argsort(space.distance(flips))[: 8 * problem.top_k]])
         return two_classes(scores)
 
     # It samples within the range of its data, to the number of decimals that it finds there.

@@ -20,7 +20,7 @@ def explain(
     """The slope of the log-odds along each feature: one step forward, and if wide, one back."""
     space, oracle, d = problem.space, problem.oracle, problem.n_features
     step = step or tuned("gradient", problem, rng)
-    steps = np.diag(np.maximum(step, space.least_moves))
+    steps = np.diag(np.maximum(step * space.spans, space.least_moves))
     rises, falls = space.project(steps), space.project(-steps)
     can_rise = rises.any(axis=1, keepdims=True)
     if step < 0.01 or oracle.remaining < d + 1 + np.count_nonzero(falls):

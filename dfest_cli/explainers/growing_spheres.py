@@ -8,6 +8,7 @@ from pydantic import Field
 from dfest_cli.config.values import Queries
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Floats
+from dfest_cli.core.cost import EUCLIDEAN
 
 FIRST_RADIUS = 0.1
 GROWTH = 1.25  # layers widen in ratio, so that a far flip is reached within any budget
@@ -26,12 +27,14 @@ def explain(
     samples = int(max(1, min(samples, (oracle.remaining - min(d, oracle.remaining / 3)) / LAYERS)))
 
     def flips_between(inner: float, outer: float) -> Floats:
-        drawn = rng.normal(size=(oracle.affordable(samples), d))
+        # Either draw is uniform over the shell of its own norm.
+        draw = rng.normal if space.cost is EUCLIDEAN else rng.laplace
+        drawn = draw(size=(oracle.affordable(samples), d))
         radii = outer * rng.uniform((inner / outer) ** d, 1, len(drawn)) ** (1 / d)
         offsets = space.project(drawn * (radii / space.distance(drawn))[:, None])
         return offsets[oracle.flips(offsets)]
 
-    radius = FIRST_RADIUS
+    radius = FIRST_RADIUS * space.unit
     found: Floats = np.empty((0, d))
     while radius > 1e-9 and len(nearer := flips_between(0, radius)):
         found, radius = nearer, radius / 2

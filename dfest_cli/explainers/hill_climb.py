@@ -1,16 +1,13 @@
 """Hill climbing on the score, with random restarts."""
 
 from contextlib import suppress
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
-from dfest_cli.config.values import Queries
 from dfest_cli.core import BudgetExceeded, Explanation, Oracle, Problem, directions
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.core.flips import FlipPool
-from dfest_cli.explainers.peers import along, flipping_points
+from dfest_cli.explainers.peers import MostQueries, along, flipping_points, shrunk
 from dfest_cli.search.clusters.moves import moves_from
 
 RADIUS = 0.3
@@ -23,7 +20,7 @@ def explain(
     problem: Problem,
     rng: np.random.Generator,
     *,
-    samples: Annotated[Queries, Field(description="the most queries")] = 8000,
+    samples: MostQueries = 8000,
 ) -> Explanation:
     """Climbs the score at one radius over clusters; for the nearest flip, shrinks that radius."""
     climb = _over_clusters if problem.task == "clusters" else _over_offsets
@@ -82,7 +79,7 @@ def _over_clusters(problem: Problem, rng: np.random.Generator, samples: int) -> 
 def _over_offsets(problem: Problem, rng: np.random.Generator, samples: int) -> Explanation:
     space, oracle, d = problem.space, problem.oracle, problem.n_features
     flips = flipping_points(problem, 1, rng)
-    radius = float(space.distance(flips).min(initial=1.0))
+    radius = float(space.distance(flips).min(initial=space.unit))
     here, height, idle = flips.sum(axis=0), -np.inf, 0
     while count := min(MUTANTS, _points_left(oracle, samples)):
         mutants = np.tile(here, (count, 1))
@@ -98,7 +95,7 @@ def _over_offsets(problem: Problem, rng: np.random.Generator, samples: int) -> E
             size = radius * rng.choice([0, 0.03, 0.1, 0.3, 1], count) * rng.normal(size=count)
             size = np.sign(size) * np.maximum(np.abs(size), space.least_moves[at[1]])
             mutants[at] = np.where(rng.random(count) < 0.25, 0, mutants[at] + size)
-        mutants = _within(problem, mutants, radius * 0.98 ** rng.choice([1, 1, 1, 5, 20], count))
+        mutants = shrunk(space, mutants, radius * 0.98 ** rng.choice([1, 1, 1, 5, 20], count))
         margins = oracle.margins(mutants)
         top, idle = int(margins.argmax()), idle + 1
         if margins[top] > 0:
@@ -110,13 +107,3 @@ def _over_offsets(problem: Problem, rng: np.random.Generator, samples: int) -> E
         elif idle >= PATIENCE:
             here, height, idle = flips.sum(axis=0) * (rng.random(d) < 0.5), -np.inf, 0
     return Explanation.from_flips(flips)
-
-
-def _within(problem: Problem, offsets: Floats, radius: Floats) -> Floats:
-    """Shrinks the numbers, and drops the categories only if they alone are too far."""
-    space, n = problem.space, problem.space.n_numbers
-    offsets = space.project(offsets)
-    offsets[space.distance(offsets[:, n:]) > radius, n:] = 0
-    room = np.sqrt(radius**2 - space.distance(offsets[:, n:]) ** 2)
-    offsets[:, :n] *= np.minimum(1, room / (space.distance(offsets[:, :n]) + 1e-300))[:, None]
-    return space.project(offsets)

@@ -9,7 +9,13 @@ from pydantic import Field
 from dfest_cli.config.values import Whole
 from dfest_cli.core import BudgetExceeded, Explanation, Oracle, Problem
 from dfest_cli.core.arrays import Floats, lengths
-from dfest_cli.explainers.peers import flipping_points, seeded_and_silent, two_classes
+from dfest_cli.explainers.peers import (
+    cheapened,
+    flipping_points,
+    queries_for_cheapening,
+    seeded_and_silent,
+    two_classes,
+)
 
 BISECTIONS = 16
 
@@ -29,13 +35,16 @@ def explain(
     starts = flipping_points(problem, 1, rng)
     if not len(starts):
         return Explanation.from_flips([])
-    flips = attack(problem.oracle, starts[0], iterations, rng)
+    flips = attack(problem.oracle, starts[0], iterations, rng, queries_for_cheapening(problem))
+    flips = np.concatenate([flips, cheapened(problem, flips[lengths(flips).argmin()])])
     if answer == "flips" or problem.task == "nearest":
         return Explanation.from_flips(flips)
     return Explanation.from_weights(flips[lengths(flips).argmin()])
 
 
-def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Generator) -> Floats:
+def attack(
+    oracle: Oracle, start: Floats, iterations: int, rng: np.random.Generator, kept_back: int = 0
+) -> Floats:
     """The nearest flip of each of its batches, so that a spent budget still leaves an answer.
 
     The last two lines are its own answer and its nearest flip, both drawn back to the boundary.
@@ -47,7 +56,7 @@ def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Genera
     seen = [start]
 
     def predict(rows: Floats) -> Floats:
-        if len(rows) + BISECTIONS > oracle.remaining:
+        if len(rows) + BISECTIONS + kept_back > oracle.remaining:
             raise BudgetExceeded
         flipped = oracle.flips(rows)
         if flipped.any():
@@ -64,7 +73,7 @@ def attack(oracle: Oracle, start: Floats, iterations: int, rng: np.random.Genera
 
     ends = np.array([seen[-1], min(seen, key=np.linalg.norm)])
     low, high = np.zeros((2, 1)), np.ones((2, 1))
-    for _ in range(oracle.affordable(2 * BISECTIONS) // 2):
+    for _ in range((oracle.affordable(2 * BISECTIONS + kept_back) - kept_back) // 2):
         middle = (low + high) / 2
         flipped = oracle.flips(ends * middle)[:, None]
         low, high = np.where(flipped, low, middle), np.where(flipped, middle, high)

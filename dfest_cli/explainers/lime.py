@@ -20,7 +20,7 @@ def explain(
     problem.oracle.forgo_margins()
     d = problem.n_features
     scale = scale or tuned("lime", problem, rng)
-    scale = scale if scale > 0 else -scale * sampling_scale(problem, rng)
+    scale = scale * problem.space.unit if scale > 0 else -scale * sampling_scale(problem, rng)
     lime = LimeTabularExplainer(
         np.outer([-scale, scale], np.ones(d)),  # LIME takes only the spread from its data
         discretize_continuous=False,  # the weight of a bin is no direction

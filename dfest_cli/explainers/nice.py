@@ -13,7 +13,8 @@ def explain(problem: Problem, rng: np.random.Generator) -> Explanation:
     space, oracle = problem.space, problem.oracle
     rows = space.project(problem.background)
     rows = rows[np.argsort(space.distance(rows), kind="stable")]
-    flips = oracle.run(other_side(rows, 1))[:1]
+    flips = oracle.run(other_side(rows, 1))
+    flips = flips[np.argsort(space.distance(flips), kind="stable")[:1]]
     with suppress(BudgetExceeded):
         for unlike in flips:
             here = np.zeros(problem.n_features)

@@ -11,14 +11,18 @@ import numpy as np
 from pydantic import Field
 
 from dfest_cli.config.values import Queries, Real, Whole
-from dfest_cli.core import CannotRun, Explanation, Problem
+from dfest_cli.core import CannotRun, Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats
+from dfest_cli.core.cost import EUCLIDEAN
+from dfest_cli.core.steepest import steepest_points
 from dfest_cli.core.steps import Steps
 from dfest_cli.explainers.tuned import tuned
 from dfest_cli.search.clusters.uniform import ladder, other_side, random_signs
 from dfest_cli.search.rays import first_to_flip, measure
 
 Samples = Annotated[Queries, Field(description="perturbed rows")]
+MostQueries = Annotated[Queries, Field(description="the most queries")]
+Rounds = Annotated[Queries, Field(description="batches that its queries are split into")]
 Scale = Annotated[
     Real | None,
     Field(description="a length, or if negative a multiple of the usual; by default tuned"),
@@ -26,6 +30,7 @@ Scale = Annotated[
 References = Annotated[Whole, Field(ge=1, le=100, description="flipped points to compare")]
 
 MOST_SAMPLE_CELLS = 25_000_000  # the libraries keep several copies: about 1.5 GB
+CHEAPENING_QUERIES = 16
 SETUP_SHARE = 0.2  # of a budget, for finding the other label
 
 
@@ -51,7 +56,7 @@ def sampling_scale(problem: Problem, rng: np.random.Generator) -> float:
     rounds = 7
     count = int(np.clip(oracle.remaining * SETUP_SHARE / rounds, 1, 32))
     high = problem.max_radius / np.sqrt(problem.n_features)
-    low = min(high, 1.0) / 1000
+    low = min(high, problem.space.unit) / 1000
     for _ in range(rounds):
         scale = np.sqrt(low * high)
         flipped = oracle.flips(rng.normal(scale=scale, size=(count, problem.n_features)))
@@ -85,7 +90,8 @@ def flipping_points(problem: Problem, count: int, rng: np.random.Generator) -> F
         rows = problem.space.project(problem.background)
         points = oracle.run(
             other_side(rows[np.argsort(problem.space.distance(rows))], count), 2 * budget
-        )[:count]
+        )
+        points = points[np.argsort(problem.space.distance(points), kind="stable")[:count]]
     if not len(points):
         points = problem.space.project(oracle.run(search(), budget))
     oracle.enter_phase("method")
@@ -99,6 +105,46 @@ def along(problem: Problem, aims: Floats, queries: int, flips: bool = False) -> 
         low, high = (low, share) if problem.oracle.flips(aims[:1] * share)[0] else (share, high)
         share = (low + high) / 2 if high < np.inf else 2 * low
     return problem.space.project(aims[:1] * high) if high < np.inf else aims[:0]
+
+
+def queries_for_cheapening(problem: Problem) -> int:
+    return 0 if problem.space.cost is EUCLIDEAN else CHEAPENING_QUERIES
+
+
+def cheapened(problem: Problem, flip: Floats) -> Floats:
+    """For an attack whose geometry is Euclidean: nearer flips in the run's own distance, if any.
+
+    The flip that it ends on is the boundary's normal, so this bisects the cheapest way up that.
+    """
+    space, flips = problem.space, np.empty((0, len(flip)))
+    low, high = 0.0, float(space.distance(flip))
+    for _ in range(problem.oracle.affordable(queries_for_cheapening(problem))):
+        radius = (low + high) / 2
+        point = steepest_points(space, flip, np.array([radius]))
+        if problem.oracle.flips(point)[0]:
+            flips, high = np.concatenate([flips, point]), radius
+        else:
+            low = radius
+    return flips
+
+
+def shrunk(space: Space, offsets: Floats, radii: Floats, most_growth: Floats | float = 1) -> Floats:
+    """Scales the numbers to each radius, and drops the categories if they alone are too far."""
+    n = space.n_numbers
+    offsets = space.project(offsets)
+    offsets[space.distance(offsets[:, n:]) > radii, n:] = 0
+    room = space.cost.left_of(radii, space.distance(offsets[:, n:]))
+    offsets[:, :n] *= np.minimum(most_growth, room / (space.distance(offsets[:, :n]) + 1e-300))[
+        :, None
+    ]
+    return space.project(offsets)
+
+
+def answer_from(problem: Problem, flips: Floats) -> Explanation:
+    """The nearest flip, read as weights, ranks clusters far better than the flips on its way."""
+    if problem.task == "clusters" and len(flips):
+        return Explanation.from_weights(flips[problem.space.distance(flips).argmin()])
+    return Explanation.from_flips(flips)
 
 
 def shapley_direction(
@@ -118,7 +164,9 @@ def shapley_direction(
     affordable = problem.oracle.remaining * (1 - SETUP_SHARE) / max(least, samples / 4)
     scale = scale or tuned("shap", problem, rng)
     if scale > 0:  # one near reference gives the slope
-        points = problem.space.project(random_signs((1, problem.n_features), rng) * scale)
+        points = problem.space.project(
+            random_signs((1, problem.n_features), rng) * scale * problem.space.spans
+        )
     else:
         points = flipping_points(problem, int(np.clip(affordable, 1, references)), rng)
         points = problem.space.project(points * -scale)

@@ -20,7 +20,8 @@ def build(
     basins: Annotated[Whole, Field(ge=1, le=64, description="how many")] = 8,
     real_weights: Annotated[bool, Field(description="uniform multipliers, so no ties")] = False,
     unevenness: Annotated[
-        Real, Field(ge=0, le=1, description="basins are up to this share steeper than the paper's")
+        Real,
+        Field(ge=0, le=1, description="of the score; basins are also up to this share steeper"),
     ] = 0.0,
 ) -> "Basins":
     """Several `paper` models with close floors, which defeats a single descent."""
@@ -32,7 +33,7 @@ def build(
         part.floor = NEAREST + rng.uniform() * 6 / (2 * n_features - 1)
         part.step_costs *= 1 + unevenness * rng.uniform()
         parts.append(part)
-    return Basins(parts)
+    return Basins(parts).uneven(unevenness, rng)
 
 
 class Basins(AnyOf):

@@ -5,12 +5,12 @@ import numpy as np
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.core.clusters import by_alignment, directions
 from dfest_cli.core.truth import NearestFirst
-from dfest_cli.ground_truth.analytic import NEAREST, Analytic, unit_vector
+from dfest_cli.ground_truth.analytic import NEAREST, Analytic, Unevenness, unit_vector
 
 
-def build(n_features: int, rng: np.random.Generator) -> "Linear":
+def build(n_features: int, rng: np.random.Generator, *, unevenness: Unevenness = 0.0) -> "Linear":
     """A random hyperplane: home ground for LIME and SHAP."""
-    return Linear(unit_vector(n_features, rng))
+    return Linear(unit_vector(n_features, rng)).uneven(unevenness, rng)
 
 
 class Linear(Analytic):

@@ -7,14 +7,15 @@ import numpy as np
 from dfest_cli.core.arrays import Clusters, Floats, lengths
 from dfest_cli.core.clusters import cluster_of, directions, uniform_clusters
 from dfest_cli.core.truth import NearestFirst
-from dfest_cli.ground_truth.analytic import NEAREST, Analytic
+from dfest_cli.ground_truth.analytic import NEAREST, Analytic, Unevenness
 
 INCREMENT = 10
 
 
-def build(n_features: int, rng: np.random.Generator) -> "Paper":
+def build(n_features: int, rng: np.random.Generator, *, unevenness: Unevenness = 0.0) -> "Paper":
     """The paper's model: one best cluster, and each step away from it costs a fixed distance."""
-    return Paper(uniform_clusters(1, n_features, rng)[0], odd_multipliers(n_features, rng))
+    best = uniform_clusters(1, n_features, rng)[0]
+    return Paper(best, odd_multipliers(n_features, rng)).uneven(unevenness, rng)
 
 
 def odd_multipliers(n_features: int, rng: np.random.Generator) -> Floats:

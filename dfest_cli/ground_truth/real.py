@@ -36,7 +36,7 @@ class Real(GroundTruth):
         self._predictor = predictor
         self._goal = goal
         self._rows = rows
-        self._read_inside = read_inside
+        self.read_inside = read_inside
 
     def oracle(self, track: Track = True, max_queries: int | None = None) -> Oracle:
         return Oracle(self._predictor, self.space, self._goal, max_queries, track)
@@ -50,7 +50,7 @@ class Real(GroundTruth):
     def nearest(self) -> Explanation | None:
         problem = Problem(self.oracle(), 0, self.max_radius, self._rows, task="nearest")
         try:
-            inside = self._read_inside()
+            inside = self.read_inside()
             case = Case(
                 problem,
                 self.settings.model_copy(update={"exact": True}),

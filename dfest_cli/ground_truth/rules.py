@@ -11,7 +11,7 @@ from dfest_cli.core import CannotRun
 from dfest_cli.core.arrays import Clusters, Floats
 from dfest_cli.core.clusters import sizes
 from dfest_cli.core.truth import NearestFirst
-from dfest_cli.ground_truth.analytic import NEAREST, Analytic, AnyOf
+from dfest_cli.ground_truth.analytic import NEAREST, Analytic, AnyOf, Unevenness
 
 Size = Annotated[Whole, Field(ge=1, le=16)]
 
@@ -26,6 +26,7 @@ def build(
     spread: Annotated[
         Real, Field(ge=0, le=10, description="rules lie up to this share beyond the nearest")
     ] = 0.1,
+    unevenness: Unevenness = 0.0,
 ) -> AnyOf:
     """Several rules, each needing a few features to pass thresholds together."""
     max_size = min(max_size, n_features)
@@ -39,7 +40,7 @@ def build(
         signed = rng.choice([-1, 1], size) * shares / shares.max() * distance / np.sqrt(size)
         thresholds[rng.choice(n_features, size, replace=False)] = signed
         parts.append(Conjunction(thresholds))
-    return AnyOf(parts)
+    return AnyOf(parts).uneven(unevenness, rng)
 
 
 class Conjunction(Analytic):

@@ -9,7 +9,7 @@ from dfest_cli.config.values import Real
 from dfest_cli.core.arrays import Clusters, Floats, lengths
 from dfest_cli.core.clusters import by_alignment, directions
 from dfest_cli.core.truth import NearestFirst
-from dfest_cli.ground_truth.analytic import NEAREST, Analytic, unit_vector
+from dfest_cli.ground_truth.analytic import NEAREST, Analytic, Unevenness, unit_vector
 
 
 def build(
@@ -17,9 +17,10 @@ def build(
     rng: np.random.Generator,
     *,
     radius: Annotated[Real, Field(gt=NEAREST, le=100, description="of the ball")] = 1.0,
+    unevenness: Unevenness = 0.0,
 ) -> "Sphere":
     """A ball in which the point lies off-centre; leaving it flips."""
-    return Sphere(unit_vector(n_features, rng), radius)
+    return Sphere(unit_vector(n_features, rng), radius).uneven(unevenness, rng)
 
 
 class Sphere(Analytic):

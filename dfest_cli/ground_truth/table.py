@@ -1,41 +1,80 @@
-"""A held-out row of a real table, as the ground truth of a benchmark's trials."""
+"""A row of a real table, as the ground truth of a benchmark's trials."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from dfest_cli import statuses
 from dfest_cli.core import CannotRun, Predictor, Problem
 from dfest_cli.core.calls import answer_alone
+from dfest_cli.core.goal import RangeGoal
 from dfest_cli.errors import UserError
 from dfest_cli.ground_truth.real import Real
+from dfest_cli.stages.case import Case
 from dfest_cli.stages.label import label, labels_match_scores
 
 if TYPE_CHECKING:
     from dfest_cli.problems.study import Study
 
 
-def row_of(study: "Study", seed: int) -> Real:
-    subject = study.subject
-    n_rows = len(subject.schema.rows)
-    if seed >= n_rows:
-        raise CannotRun(f"the table has {n_rows:,} held-out rows, so seeds stop below that")
-    case = subject.case(seed)
-    label([case])
-    if case.facts.status in statuses.FAULTS:
-        raise UserError(case.facts.reason)
-    if not case.is_open:
-        raise CannotRun(case.facts.reason)
+class TableRow(Real):
+    """The row that a seed picks. `number` is its place among the study's rows."""
 
-    problem = case.problem
-    return Real(
-        _with_true_margins(subject.model.predictor(), problem),
-        problem.space,
-        problem.goal,
-        problem.max_radius,
-        problem.background,
-        subject.model.read_inside,
-        subject.settings.model_copy(update={"exact_seconds": study.options.exact_seconds}),
-    )
+    def __init__(self, study: "Study", seed: int) -> None:
+        self.study = study
+        self.number = _lacking_the_target(study).at(seed)
+        subject = study.subject
+        case = _labelled(study, self.number)
+        if case.facts.status in statuses.FAULTS:
+            raise UserError(case.facts.reason)
+        if not case.is_open:
+            raise CannotRun(case.facts.reason)
+
+        problem = case.problem
+        super().__init__(
+            _with_true_margins(subject.model.predictor(), problem),
+            problem.space,
+            problem.goal,
+            problem.max_radius,
+            problem.background,
+            subject.model.read_inside,
+            subject.settings.model_copy(update={"exact_seconds": study.options.exact_seconds}),
+        )
+
+
+class _RowsToExplain:
+    """Those of a study that lack the target. The model is asked only as far as the seeds reach."""
+
+    def __init__(self, study: "Study") -> None:
+        self._study = study
+        self._found: list[int] = []
+        self._n_asked = 0
+
+    def at(self, seed: int) -> int:
+        study = self._study
+        n_rows = len(study.subject.schema.rows)
+        goal = study.subject.model.goal
+        if goal.target is None and not isinstance(goal, RangeGoal):
+            self._found, self._n_asked = list(range(n_rows)), n_rows
+        while len(self._found) <= seed and self._n_asked < n_rows:
+            if _labelled(study, self._n_asked).facts.status != statuses.ALREADY_TARGET:
+                self._found.append(self._n_asked)
+            self._n_asked += 1
+        if seed >= len(self._found):
+            kind = "rows" if study.options.rows else "held-out rows"
+            if len(self._found) < n_rows:
+                kind += " that lack the target"
+            raise CannotRun(f"the table has {len(self._found):,} {kind}, so seeds stop below that")
+        return self._found[seed]
+
+
+_lacking_the_target = lru_cache(maxsize=1)(_RowsToExplain)
+
+
+def _labelled(study: "Study", number: int) -> Case:
+    case = study.subject.case(number)
+    label([case])
+    return case
 
 
 def _with_true_margins(model: Predictor, problem: Problem) -> Predictor:

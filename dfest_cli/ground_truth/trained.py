@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from dfest_cli import limits
 from dfest_cli.config.explain import ExplainSettings
-from dfest_cli.config.table_family import Kind
+from dfest_cli.config.table_family import DEEP_LAYERS, Kind
 from dfest_cli.core import CannotRun, Goal, Predictor, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.truth import BACKGROUND_ROWS
@@ -57,6 +57,7 @@ def classifier(kind: Kind, seed: int) -> Any:
     return {
         "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
         "mlp": make_pipeline(StandardScaler(), MLPClassifier((64, 32), random_state=seed)),
+        "deep": make_pipeline(StandardScaler(), MLPClassifier(DEEP_LAYERS, random_state=seed)),
         "forest": RandomForestClassifier(100, random_state=seed),
         "boosting": HistGradientBoostingClassifier(random_state=seed),
     }[kind]

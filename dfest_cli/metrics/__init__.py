@@ -8,7 +8,15 @@ from pkgutil import iter_modules
 
 from dfest_cli.core import Metric
 
-_LEADING = ["ranking_loss", "precision", "instability", "agreement"]
+_LEADING = [
+    "ranking_loss",
+    "precision",
+    "instability",
+    "agreement",
+    "nearness",
+    "plausibility",
+    "durability",
+]
 _FILES = dict.fromkeys([*_LEADING, *(module.name for module in iter_modules(__path__))])
 METRICS: list[Metric] = [
     metric for file in _FILES for metric in import_module(f"{__name__}.{file}").METRICS

@@ -1,4 +1,4 @@
-"""The flip that an explainer returns: how near it is, and how many features it changes."""
+"""The flip that an explainer returns: whether there is one, how near it is, and its changes."""
 
 import numpy as np
 
@@ -21,7 +21,13 @@ def _changes(answer: Explanation, truth: Truth) -> float:
     return float(Space.changes(answer.offsets[0])) if len(answer.offsets) else np.nan
 
 
+def _valid(answer: Explanation, truth: Truth) -> float:
+    """An answer has been checked by now, and one with a false flip has been emptied."""
+    return float(len(answer.offsets) > 0)
+
+
 METRICS = [
     Metric("nearness", _against_optimum),
-    Metric("changes", _changes, better=None, limits=(0, np.inf), brief=False),
+    Metric("valid", _valid, brief=False, of_nearest=True),
+    Metric("changes", _changes, "lower", tolerance=None, limits=(0, np.inf), brief=False),
 ]

@@ -1,6 +1,8 @@
 """The classifier that a benchmark fits on a table, where the user brings none."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +11,10 @@ import pandas as pd
 
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
-from dfest_cli.config.table_family import Kind
+from dfest_cli.config.table_family import DEEP_LAYERS, Kind
 from dfest_cli.core import Goal, Predictor
 from dfest_cli.core.arrays import Floats, Labels, Output
-from dfest_cli.core.inside import Inside
+from dfest_cli.core.inside import Inside, Trees, Unreadable
 from dfest_cli.errors import UserError
 from dfest_cli.features.categories import Category
 from dfest_cli.features.feature import Feature
@@ -21,6 +23,7 @@ from dfest_cli.models.goals import goal_of
 from dfest_cli.models.inside import read_inside
 from dfest_cli.models.model import Model
 from dfest_cli.problems.point_model import PointModel
+from dfest_cli.problems.quick_trees import QuickTrees
 
 
 class FittedModel(PointModel):
@@ -45,7 +48,7 @@ class FittedModel(PointModel):
         return Predictor(self._probabilities, self._probabilities)
 
     def read_inside(self) -> Inside:
-        return read_inside(self._fitted).behind(self._design.matrix)
+        return self._inside.behind(self._design.matrix)
 
     def load(self) -> object:
         return self._fitted
@@ -56,8 +59,21 @@ class FittedModel(PointModel):
         with warnings.catch_warnings(action="ignore"):
             return self._classifier.fit(matrix, self._labels)
 
+    @cached_property
+    def _inside(self) -> Inside:
+        return read_inside(self._fitted)
+
+    @cached_property
+    def _predict_proba(self) -> Callable[[Floats], Output]:
+        with suppress(Unreadable):
+            if isinstance(trees := self._inside.scorer, Trees):
+                sample = self._design.matrix(self._design.training_points[:1])
+                return QuickTrees(self._inside, trees, sample).probabilities
+        predict_proba: Callable[[Floats], Output] = self._fitted.predict_proba
+        return predict_proba
+
     def _probabilities(self, points: Floats) -> Output:
-        return np.asarray(self._fitted.predict_proba(self._design.matrix(points)))
+        return np.asarray(self._predict_proba(self._design.matrix(points)))
 
 
 class Design:
@@ -92,6 +108,7 @@ def classifier_of(kind: Kind, trees: int) -> Any:
     return {
         "logistic": LogisticRegression(max_iter=1000),
         "mlp": MLPClassifier((64, 32), max_iter=60, random_state=0),
+        "deep": MLPClassifier(DEEP_LAYERS, max_iter=60, random_state=0),
         "forest": RandomForestClassifier(trees, max_depth=6, random_state=0),
         "boosting": HistGradientBoostingClassifier(
             max_iter=trees, max_depth=4, early_stopping=False, random_state=0

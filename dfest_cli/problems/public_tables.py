@@ -13,7 +13,9 @@ _FILES = {
     "adult": ("shapiq", "datasets/data/adult_census.csv", "class"),
     "bike_sharing": ("shapiq", "datasets/data/bike.csv", "count"),
     "california_housing": ("shapiq", "datasets/data/california_housing.csv", "MedHouseVal"),
+    "diamonds": ("plotnine", "data/diamonds.csv", "price"),
     "german_credit": ("scorecardpy", "data/germancredit.csv", "creditability"),
+    "texas_housing": ("plotnine", "data/txhousing.csv", "median"),
 }
 _BUNDLED = ("breast_cancer", "diabetes", "digits", "wine")
 

@@ -1,6 +1,7 @@
-"""A benchmark's table: its files read, its model loaded or fitted, and its held-out rows."""
+"""A benchmark's table: its files read, its model loaded or fitted, and the rows to explain."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,26 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.config.job import FileSettings
+from dfest_cli.config.names import position_of
 from dfest_cli.config.source import Source
 from dfest_cli.config.table_family import TableFamily
+from dfest_cli.core.arrays import Labels
+from dfest_cli.core.real_rows import RealRows
 from dfest_cli.errors import UserError
+from dfest_cli.features.categories import Category
 from dfest_cli.features.numbers import Number
+from dfest_cli.features.one_hot import Group
+from dfest_cli.features.schema import Schema
 from dfest_cli.models.model import Model
 from dfest_cli.problems import files, public_tables
 from dfest_cli.problems.fitted import Design, FittedModel, classifier_of, labels_of
-from dfest_cli.problems.subject import Subject, prepare
-from dfest_cli.tables.columns import column_named
+from dfest_cli.problems.point_model import UserModel
+from dfest_cli.problems.subject import Subject, background_of, prepare
+from dfest_cli.tables.columns import column_named, select
 
 HELD_OUT = 0.2
 MOST_HELD_OUT = 2000
+MOST_JUDGES = 1000  # of plausibility
 SPLIT_SEED = 0  # Every trial meets the same model and rows.
 _NO_GOAL = dict.fromkeys(
     ["target_class", "positive_class", "threshold", "target_min", "target_max"]
@@ -29,9 +38,10 @@ _NO_GOAL = dict.fromkeys(
 class Study:
     """
     Attributes:
-        subject: it poses each held-out row as `dfest explain` would.
+        subject: it poses each row that may be explained, as `dfest explain` would.
+        data: the rows that the model was fitted on, or for a user's model the whole table.
         dims: how many features can move.
-        fingerprint: of the table's cells and of the model's file.
+        fingerprint: of the cells of its files, and of the model's file.
     """
 
     def __init__(self, options: TableFamily, folder: Path, task: str) -> None:
@@ -40,41 +50,82 @@ class Study:
         settings = options.settings(task, usual_target)
         if settings.target_column is None and options.model is None:
             raise UserError("give target_column, to fit a model on; or your own model.")
-        reading = files.load_data(place, folder, settings, Source())
-
+        # The goal is a matter for the fitted model, which the stand-in knows nothing of.
+        model, for_reading = Model(_stand_in), settings.model_copy(update=_NO_GOAL)
         if options.model:
-            model = files.load_model(options.model, folder)
-            table = _shuffled(files.as_fitted(reading, options.data, model, settings, Source()))
-            self.subject = _for_task(task, model, table[:MOST_HELD_OUT], table, settings)
-            model_fingerprint = model.given.fingerprint[:16]
+            model, for_reading = files.load_model(options.model, folder), settings
+
+        reading = files.load_data(place, folder, settings, Source())
+        table = _shuffled(files.as_fitted(reading, options.data, model, for_reading, Source()))
+        self.fingerprint = _digest(reading.frame)
+        if options.model:
+            rows, data = table[:MOST_HELD_OUT], table
+            n_unseen = _n_held_out(table) if len(table) > 1 else 0
+            seen, self._unseen = table[: len(table) - n_unseen], table[len(table) - n_unseen :]
+            self.fingerprint += model.given.fingerprint[:16]
         else:
-            # The goal is a matter for the fitted model, which the stand-in knows nothing of.
-            stand_in, no_goal = Model(_stand_in), settings.model_copy(update=_NO_GOAL)
-            table = _shuffled(files.as_fitted(reading, options.data, stand_in, no_goal, Source()))
-            self.subject = _with_fitted_model(task, table, options, settings)
-            model_fingerprint = ""
+            target = column_named(table, settings.target_column, Source(), "target_column")
+            labelled = table[table[target].notna()]
+            rows = self._unseen = labelled[: _n_held_out(labelled)]
+            seen = data = labelled[len(rows) :][: options.fitted_rows]
+            labels = labels_of(data[target])
+        if options.rows:
+            rows = _given_rows(options.rows, folder, model, for_reading)
+            self.fingerprint += _digest(rows)
 
-        self.dims = sum(not feature.held for feature in self.subject.schema.features)
-        cells = int(pd.util.hash_pandas_object(reading.frame.astype(str)).sum())
-        self.fingerprint = f"{cells:x}{model_fingerprint}"
+        subject = _for_task(task, model, rows, data, for_reading)
+        schema = subject.schema
+        self.data = _in_columns_of(schema, data)
+        if options.model:
+            background = background_of(schema, _in_columns_of(schema, seen), subject.settings)
+            self.subject = replace(subject, background=background)
+        else:
+            design = Design(schema.features, schema.encode(self.data))
+            classifier = classifier_of(options.kind, options.trees)
+            self.subject = replace(subject, model=FittedModel(classifier, design, labels, settings))
+        self.dims = sum(not feature.held for feature in schema.features)
+
+    @cached_property
+    def real_rows(self) -> RealRows:
+        """Those that plausibility is judged on. None of them is in an explainer's background."""
+        schema = self.subject.schema
+        kinds = [None if each.is_dropped else type(each) for each in schema.features] + [None]
+        return RealRows(
+            schema.encode(_in_columns_of(schema, self._unseen[:MOST_JUDGES])),
+            is_number=np.array([kind is Number for kind in kinds]),
+            is_category=np.array([kind in (Category, Group) for kind in kinds]),
+        )
+
+    def predict(self, frame: pd.DataFrame) -> Labels:
+        """The model's label, or a regressor's value, for each row of a user's own table."""
+        model, schema = self.subject.model, self.subject.schema
+        rows = _in_columns_of(schema, frame)
+        if isinstance(model, UserModel):
+            return model.goal.labels(model.caller.output(rows))
+        return model.goal.labels(model.predictor().decide(schema.encode(rows)))
 
 
-def _with_fitted_model(
-    task: str, table: pd.DataFrame, options: TableFamily, settings: FileSettings
-) -> Subject:
-    target = column_named(table, settings.target_column, Source(), "target_column")
-    labelled = table[table[target].notna()]
-    n_held_out = min(MOST_HELD_OUT, max(1, int(HELD_OUT * len(labelled))))
-    held_out = labelled[:n_held_out]
-    training = labelled[n_held_out:][: options.fitted_rows]
-    labels = labels_of(training[target])
+def _n_held_out(table: pd.DataFrame) -> int:
+    return min(MOST_HELD_OUT, max(1, int(HELD_OUT * len(table))))
 
-    no_goal = settings.model_copy(update=_NO_GOAL)
-    subject = _for_task(task, Model(_stand_in), held_out, training, no_goal)
-    schema = subject.schema
-    design = Design(schema.features, schema.encode(training[schema.rows.columns]))
-    classifier = classifier_of(options.kind, options.trees)
-    return replace(subject, model=FittedModel(classifier, design, labels, settings))
+
+def _digest(frame: pd.DataFrame) -> str:
+    return f"{int(pd.util.hash_pandas_object(frame.astype(str)).sum()):x}"
+
+
+def _in_columns_of(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
+    return select(frame, list(schema.rows.columns), Source(), "data")
+
+
+def _given_rows(place: str, folder: Path, model: Model, settings: FileSettings) -> pd.DataFrame:
+    """They are read as the table is, but need have no labels and no IDs."""
+    reading = files.load_data(place, folder, settings, Source())
+    spare = {"target_column": settings.target_column, "id_column": settings.id_column}
+    absent = [
+        key for key, name in spare.items() if position_of(name, reading.frame.columns) is None
+    ]
+    settings = settings.model_copy(update=dict.fromkeys(absent))
+    return files.as_fitted(reading, place, model, settings, Source())
 
 
 def _for_task(

@@ -127,7 +127,7 @@ def prepare(
     _refuse_if_too_wide(schema, source)
 
     caller.conceal = Concealer(schema)
-    background = _background(schema, data, settings)
+    background = background_of(schema, data, settings)
     return Subject(UserModel(caller, schema, background), schema, background, settings)
 
 
@@ -160,7 +160,7 @@ def _refuse_if_too_wide(schema: Schema, source: Source) -> None:
         raise source.error(("data",), f"{message}. Fix '{widest.name}', or list its `values`")
 
 
-def _background(schema: Schema, data: pd.DataFrame | None, settings: ExplainSettings) -> Floats:
+def background_of(schema: Schema, data: pd.DataFrame | None, settings: ExplainSettings) -> Floats:
     """A sample of as many rows as a search that finds no flip could ask about."""
     if data is None:
         return schema.points[:0]

@@ -84,6 +84,7 @@ class Manifest(BaseModel):
     complete: str | None = None
     printed: list[str | dict[str, Any]] = []
     remarks: list[str] = []
+    has_own_metrics: bool = False
 
     # The rest is for `dfest explain` alone. `audit` is None until its rows have all run.
     audit: Selection | None = None

@@ -16,7 +16,7 @@ from dfest_cli.records.trial import TrialRecord
 from dfest_cli.reporting.table import Table
 from dfest_cli.reporting.trials import COSTS, SERIES, Trials, metrics_of, swept_options
 from dfest_cli.reporting.verdict import Verdict
-from dfest_cli.statuses import FAILED, OK, SKIPPED
+from dfest_cli.statuses import FAILED, OK
 
 QUERY_TOLERANCE = 0.1  # This and the next are shares of the baseline's.
 TIME_TOLERANCE = 0.5
@@ -43,15 +43,17 @@ class Judgement:
     n_pairs: int
 
 
-def default_tolerances(records: Sequence[TrialRecord]) -> dict[str, float]:
+def default_tolerances(records: Sequence[TrialRecord]) -> dict[str, float | None]:
+    """For all that can be judged. One with None is judged only if it is given a tolerance."""
     judged = {metric.name: metric.tolerance for metric in metrics_of(records) if metric.better}
     return judged | {"queries": QUERY_TOLERANCE}
 
 
 def judge(
-    run: Sequence[TrialRecord], baseline: Sequence[TrialRecord], tolerances: Mapping[str, float]
+    run: Sequence[TrialRecord], baseline: Sequence[TrialRecord], given: Mapping[str, float | None]
 ) -> Judgement:
-    metrics = [metric for metric in metrics_of([*baseline, *run]) if metric.better]
+    tolerances = {name: each for name, each in given.items() if each is not None}
+    metrics = [metric for metric in metrics_of([*baseline, *run]) if metric.name in tolerances]
     paired = _paired(run, baseline, metrics)
     columns = {str(name): column.to_numpy() for name, column in paired.items()}
     rows = []
@@ -101,7 +103,7 @@ def _unpaired(series: Columns) -> Iterator[Movement]:
     old, new = series["status_old"], series["status_new"]
     affected_by_verdict = {
         Verdict.MISSING: pd.isna(new),
-        Verdict.FAILED: (new == FAILED) | ((new == SKIPPED) & (old == OK)),
+        Verdict.FAILED: (new == FAILED) | (pd.notna(new) & (new != OK) & (old == OK)),
         Verdict.NEW: (new == OK) & (old != OK),
     }
     for verdict, affected in affected_by_verdict.items():

@@ -10,6 +10,7 @@ from dfest_cli.records.manifest import RunKind
 from dfest_cli.runs.storage.folder import Folder
 from dfest_cli.runs.storage.journal import Record
 from dfest_cli.runs.workers import Workers
+from dfest_cli.statuses import FAULTS
 
 
 class Stale(NamedTuple):
@@ -43,6 +44,14 @@ class Plan(ABC, Generic[Record]):
     def take_over(self, folder: Folder[Record]) -> list[str]:
         """Takes in the folder's earlier work, and gives the keys that its files are to cover."""
         return self.asked
+
+    def has_result(self, record: Record) -> bool:
+        """Whether a stored record holds work that can be reused."""
+        return record.status not in FAULTS
+
+    def is_done(self, record: Record) -> bool:
+        """Whether it also needs nothing more."""
+        return self.has_result(record)
 
     def why_not_to_reuse(self, folder: Folder[Record]) -> str | None:
         """A reason to do the asked work again, even if every check of it would pass."""

@@ -4,7 +4,7 @@ Each piece of work, a row or a trial, is known by its key (`keys.py`). These set
 
     asked      the work that this command names
     covered    that, and earlier work that still applies: what the folder's files are to show
-    finished   the covered work that has a record, and did not fail
+    finished   the covered work that has a record whose result can be reused
     to_redo    the work whose record must not count: after --fresh, or a change in the model
     planned    the covered work that is asked or still has a record, as run.json lists it
 """
@@ -44,7 +44,8 @@ class Runner(Generic[Record]):
     def finish(self, fresh: bool, progress: Progress) -> None:
         """Does what is asked and not yet done. Under `fresh`, nothing asked counts as done."""
         self._start(self._keys_to_redo(fresh))
-        waiting = [key for key in self.plan.asked if not self.folder.is_finished(key)]
+        plan, stored = self.plan, self.folder.stored
+        waiting = [key for key in plan.asked if not (key in stored and plan.is_done(stored[key]))]
         self._work(waiting, progress)
         self.plan.add_notes(self.folder, self.workers)
         self.folder.save()
@@ -61,7 +62,8 @@ class Runner(Generic[Record]):
         if fresh or reason:
             to_redo = folder.stored.keys() & set(plan.asked)
 
-        finished = {key: folder.stored[key] for key in self.covered if folder.is_finished(key)}
+        stored = {key: folder.stored[key] for key in self.covered if key in folder.stored}
+        finished = {key: record for key, record in stored.items() if plan.has_result(record)}
         # Work under other settings is not reused, but an outage must not push it out of the files.
         has_work_to_lose = any(map(folder.is_finished, folder.manifest.planned))
         if finished or has_work_to_lose:

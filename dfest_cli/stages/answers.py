@@ -1,13 +1,17 @@
 """Takes an answer from an explainer that is on trial, outside its clock and its budget."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Clusters, Floats, lengths
 from dfest_cli.core.clusters import first_occurrences
-from dfest_cli.core.flips import UNRANKED, FlipPool
+from dfest_cli.core.cost import EUCLIDEAN
+from dfest_cli.core.flips import FlipPool
+from dfest_cli.core.steepest import steepest_points
 from dfest_cli.errors import UserError
 
 # The ray of an answer of weights is scanned in steps, and then in ever finer ones.
@@ -34,20 +38,16 @@ def accepted(answer: object, problem: Problem) -> Explanation:
 
     if len(answer.offsets):
         _refuse_other_width(answer.offsets, d)
-    allowed = space.project(answer.offsets.reshape(-1, d))
-    pool = FlipPool.of(allowed, space.cost, ranks=answer.pool.ranks)
-    clusters = answer.clusters
-    if _is_a_list_of_flips(answer) and not space.is_open:
-        # The constraints may have moved a flip into another cluster.
-        ranked_anew = Explanation.from_flips(allowed, space.cost)
-        pool, clusters = ranked_anew.pool, ranked_anew.clusters
-    answer = replace(answer, clusters=clusters, pool=pool).top(problem.top_k)
-    return replace(answer, clusters=_well_formed(answer.clusters, d))
-
-
-def _is_a_list_of_flips(answer: Explanation) -> bool:
-    pool = answer.pool
-    return len(pool) == len(answer.clusters) and bool((pool.ranks != UNRANKED).all())
+    clusters = _well_formed(answer.clusters, d)
+    if answer.claimed is None and problem.task == "clusters":
+        allowed = space.project(answer.offsets.reshape(-1, d))
+        pool = FlipPool.of(allowed, space.cost, ranks=answer.pool.ranks)
+    else:
+        # The constraints may move a flip into another cluster, and the distance change its rank.
+        claimed = answer.offsets if answer.claimed is None else answer.claimed
+        ranked = Explanation.from_flips(space.project(claimed.reshape(-1, d)), space.cost)
+        pool, clusters = ranked.pool, ranked.clusters
+    return replace(answer, clusters=clusters, pool=pool, claimed=None).top(problem.top_k)
 
 
 def _refuse_other_width(array: Floats | Clusters, d: int) -> None:
@@ -71,18 +71,27 @@ def _well_formed(clusters: Clusters, d: int) -> Clusters:
 def _first_flip_along(weights: Floats, problem: Problem) -> Floats:
     """As (1, d), or as (0, d) if there is none. The ray bends where it meets a bound."""
     space = problem.space
-    flip: Floats = np.empty((0, len(weights)))
     if not weights.any():
-        return flip
+        return np.empty((0, len(weights)))
     # Tiny or huge weights are scaled first, or their length would not fit in a float.
     ray = weights / np.abs(weights).max()
     ray /= lengths(ray)
     farthest = problem.max_radius if space.is_open else BENT_REACH * problem.max_radius
+    flips = _first_flip_on(lambda radii: space.project(radii[:, None] * ray), farthest, problem)
+    if space.cost is not EUCLIDEAN:
+        # The ray is then not the cheapest way up the plane that the weights describe.
+        cheapest = partial(steepest_points, space, ray)
+        flips = np.concatenate([flips, _first_flip_on(cheapest, problem.max_radius, problem)])
+    return flips[np.argsort(space.distance(flips))[:1]]
+
+
+def _first_flip_on(path: Callable[[Floats], Floats], farthest: float, problem: Problem) -> Floats:
+    """`path` gives an allowed offset for each radius."""
+    flip: Floats = np.empty((0, problem.n_features))
     exponents = np.linspace(-DOUBLINGS, 0, DOUBLINGS * STEPS_PER_DOUBLING)
     radii = np.append(0, farthest * 2.0**exponents)
-
     for _ in range(1 + ZOOMS):
-        offsets = space.project(radii[1:, None] * ray)
+        offsets = path(radii[1:])
         flipped = problem.oracle.flips(offsets) & problem.is_within_radius(offsets)
         if not flipped.any():
             break

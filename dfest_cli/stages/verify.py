@@ -67,9 +67,11 @@ def _verify_claims(case: Case) -> Dialogue[None]:
         reason = f"{n_false} of the {len(pool)} flips that it claims do not flip"
         case.end(statuses.FAILED, reason)
         return
+    points = np.reshape([each.point for each in candidates], (-1, len(space.row)))
+    pool = FlipPool.of(space.encode(points), space.cost, ranks=pool.ranks, points=points)
     if case.settings.max_radius:
-        within = pool[case.problem.is_within_radius(pool.offsets)]
-        case.explanation = replace(case.explanation, pool=within)
+        pool = pool[case.problem.is_within_radius(pool.offsets)]
+    case.explanation = replace(case.explanation, pool=pool)
     case.end(statuses.OK)
 
 

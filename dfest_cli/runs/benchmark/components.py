@@ -30,6 +30,9 @@ LIBRARIES = {
     "shap": ("shap",),
     "shapiq": ("shapiq",),
     "hopskipjump": ("adversarial-robustness-toolbox",),
+    "bayes-plane": ("scipy",),
+    "surrogate": ("scipy",),
+    "treecf": ("treecf",),
     "dice": ("dice-ml", "pandas"),
 }
 _MAX_QUERIES = (Annotated[Queries | None, Field(description="the query budget")], None)
@@ -135,9 +138,13 @@ class Role:
 
         name = name if use else _short_name(code.use)
         folder = source.folder.absolute()
+        combinations = variants(schema, written | own_flags, source, key)
+        names = [self._full_name(name, written, options) for options in combinations]
+        if code.use == "table" and (own_name := (combinations[0]["name"] or "").strip()):
+            names = [_table_name(own_name, options, combinations) for options in combinations]
         return [
-            Component(self._full_name(name, written, options), *code, options, folder)
-            for options in variants(schema, written | own_flags, source, key)
+            Component(each, *code, options, folder)
+            for each, options in zip(names, combinations, strict=True)
         ]
 
     def _resolve(self, use: str, source: Source) -> _Code:
@@ -184,6 +191,15 @@ def study(family: Component, task: str) -> "Study":
 
 def library_versions(*components: Component) -> dict[str, str]:
     return versions(*(name for each in components for name in LIBRARIES.get(each.use, ())))
+
+
+def _table_name(name: str, options: Mapping[str, Any], all_options: list[dict[str, Any]]) -> str:
+    """The name that the user gave, and whatever tells this model from the others under it."""
+    parts = [name]
+    for option, value in options.items():
+        if any(other[option] != value for other in all_options):
+            parts.append(value if option == "kind" else f"{option}={value}")
+    return ", ".join(parts)
 
 
 def _short_name(use: str) -> str:

@@ -16,7 +16,7 @@ from dfest_cli.core import Metric
 from dfest_cli.core.oracle import Track
 from dfest_cli.errors import UserError
 from dfest_cli.explainers import FIGURE_4, NEAREST
-from dfest_cli.metrics import TAKEN_NAMES
+from dfest_cli.metrics import METRICS, TAKEN_NAMES
 from dfest_cli.runs.benchmark.components import EXPLAINER, FAMILY, Component, study
 
 # Any other flag but --explainers is an option of the explainers that have it.
@@ -155,7 +155,10 @@ def _explainers(
 
 def _metric(name: str, given: Any, source: Source) -> Component:
     key = ("metrics", name)
-    if fold(name) in TAKEN_NAMES or name.endswith(("_seconds", "_queries")):
+    is_replaceable = any(name == metric.name for metric in METRICS if metric.of_nearest)
+    if (fold(name) in TAKEN_NAMES and not is_replaceable) or name.endswith(
+        ("_seconds", "_queries")
+    ):
         raise source.error(key, "the tables have a column of this name. Choose another")
     metric = validate(MetricSettings, _metric_written_out(given), source, key)
     if metric.tolerance is not None and metric.direction is None:

@@ -8,7 +8,7 @@ from dfest_cli.records.trial import TrialRecord
 from dfest_cli.runs.benchmark.components import EXPLAINER, FAMILY
 from dfest_cli.runs.benchmark.instance import Instance
 from dfest_cli.runs.benchmark.trial import Trial, load, run_trials
-from dfest_cli.statuses import FAILED, SKIPPED
+from dfest_cli.statuses import FAILED, OVERRAN, SKIPPED
 
 DIMS_BY_FAMILY = {"linear": 6, "paper": 2, "rules": 12}
 TOP_K = 8
@@ -27,7 +27,7 @@ def check_explainer(reference: str) -> Iterator[Check]:
     if fault := _first_with(FAILED, first):
         yield Check("shapes", False, fault)
         return
-    if fault := _first_with(SKIPPED, first):
+    if fault := _first_with(SKIPPED, first) or _first_with(OVERRAN, first):
         yield Check("budget", False, f"it gave no answer on a small model: {fault}")
         return
     yield Check("shapes", True, "it answers in form, and its flips flip")
@@ -46,9 +46,11 @@ def _budget(records: list[TrialRecord]) -> Check:
     """The oracle stops any explainer at its budget. One that plans for it still answers."""
     if fault := _first_with(FAILED, records):
         return Check("budget", False, f"with max_queries at {TIGHT_BUDGET}, {fault}")
-    if fault := _first_with(SKIPPED, records):
-        remedy = "Such trials are marked skipped; problem.oracle.affordable(n) lets it answer"
+    if fault := _first_with(OVERRAN, records):
+        remedy = "Such trials score 0; problem.oracle.affordable(n) lets it answer"
         return Check("budget", True, f"{fault}. {remedy}")
+    if fault := _first_with(SKIPPED, records):
+        return Check("budget", True, f"{fault}. Such trials are marked skipped")
     return Check("budget", True, f"it answers within {TIGHT_BUDGET} queries")
 
 

@@ -1,19 +1,20 @@
 """One model at one row, with its truth. Every explainer meets the same ones."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
 from dfest_cli.config.explain import ExplainSettings
+from dfest_cli.config.scales import small_change
 from dfest_cli.core import CannotRun, Explanation, GroundTruth, Truth
-from dfest_cli.core.arrays import Floats
 from dfest_cli.errors import UserError
 from dfest_cli.ground_truth.real import Real
-from dfest_cli.ground_truth.table import row_of
-from dfest_cli.records.trial import Measurement
+from dfest_cli.ground_truth.table import TableRow
+from dfest_cli.records.trial import TrialRecord
 from dfest_cli.runs.benchmark.components import Component, study
 
 
@@ -37,41 +38,55 @@ class Instance:
         return np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()[:16]))
 
 
-@dataclass(frozen=True)
+class Solution(NamedTuple):
+    """The nearest flip of all, if the family or the solver knows one, and the time that it took."""
+
+    nearest: Explanation | None
+    seconds: float
+
+    @property
+    def optimum(self) -> float | None:
+        """Its distance, if that is proved."""
+        is_proved = self.nearest is not None and self.nearest.stopped == "done"
+        return self.nearest.distance if self.nearest and is_proved else None
+
+
 class Built:
     """
     Attributes:
-        nearest: the nearest flip of all, if the family or the solver knows one.
-        seconds: what the truth and that flip took.
-        on_any_track: by explainer, what one gave that never asked whether there are scores.
+        truth: it lacks the optimum, so that a stored answer can be scored without the solver.
+        on_any_track: by explainer, the record of one that never asked whether there are scores.
     """
 
-    model: GroundTruth
-    truth: Truth
-    background: Floats
-    nearest: Explanation | None
-    seconds: float
-    on_any_track: dict[str, Measurement] = field(default_factory=dict)
+    def __init__(self, instance: Instance) -> None:
+        self.model = model = _model_of(instance)
+        self.oracle = model.oracle()
+        self.on_any_track: dict[str, TrialRecord] = {}
+        start = perf_counter()
+        clusters = _true_clusters(model, instance)
+        self._truth_seconds = perf_counter() - start
+        self.truth = replace(
+            clusters,
+            oracle=self.oracle,
+            nudge=small_change(self.settings.scale),
+            real_rows=model.study.real_rows if isinstance(model, TableRow) else None,
+        )
+        self.background = model.background(instance.rng("background"))
 
     @property
     def settings(self) -> ExplainSettings:
         """A table's `explain` keys, which the stages obey."""
         return self.model.settings if isinstance(self.model, Real) else ExplainSettings()
 
+    @cached_property
+    def solution(self) -> Solution:
+        start = perf_counter()
+        nearest = self.model.nearest()
+        return Solution(nearest, self._truth_seconds + perf_counter() - start)
 
-@lru_cache(maxsize=1)
-def build(instance: Instance) -> Built:
-    """The last one is kept, as the trials on one instance run one after another."""
-    model = _model_of(instance)
-    start = perf_counter()
-    truth = _true_clusters(model, instance)
-    nearest = model.nearest()
-    if nearest and nearest.lower_bound == np.inf:
-        raise CannotRun("no flip of this row exists")
-    if nearest and nearest.stopped == "done":
-        truth = replace(truth, optimum=nearest.distance)
-    background = model.background(instance.rng("background"))
-    return Built(model, truth, background, nearest, perf_counter() - start)
+
+# The last one is kept, as the trials on one instance run one after another.
+build = lru_cache(maxsize=1)(Built)
 
 
 def _model_of(instance: Instance) -> GroundTruth:
@@ -79,7 +94,7 @@ def _model_of(instance: Instance) -> GroundTruth:
         table = study(instance.family, instance.task)
         if table.fingerprint != instance.inputs:
             raise UserError("the table or model differs from that which this run was planned with")
-        return row_of(table, instance.seed)
+        return TableRow(table, instance.seed)
 
     model = instance.family.load()(instance.dims, instance.rng("model"))
     if not isinstance(model, GroundTruth):

@@ -1,80 +1,86 @@
-"""Measures an explainer's checked answer against the truth."""
+"""Measures a stored answer against the truth."""
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dfest_cli.config import references
-from dfest_cli.core import Explanation, Oracle, Truth
-from dfest_cli.core.clusters import to_text
+from dfest_cli.core import Explanation, Truth
+from dfest_cli.core.arrays import Labels
 from dfest_cli.errors import UserError
-from dfest_cli.explainers.exact import OpenProblem
+from dfest_cli.ground_truth.table import TableRow
 from dfest_cli.metrics import METRICS
-from dfest_cli.metrics.ranking_loss import deciding_part
-from dfest_cli.records.trial import Measurement, StoredAnswer, StoredTruth
 from dfest_cli.runs.benchmark.components import Component
 from dfest_cli.runs.benchmark.instance import Built
-from dfest_cli.stages import search
-from dfest_cli.stages.case import Case, Entrant
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Scores = dict[str, float | None]
 
 
-def measurement_of(
-    case: Case, entrant: Entrant, built: Built, own_metrics: Sequence[Component]
-) -> Measurement:
-    answer, truth = case.explanation, built.truth
-    oracle = case.oracle.lent[search.LENT_AS]
-    # `exact` only hands on the truth, so its time is what the truth took.
-    sees_inside = isinstance(case.problem, OpenProblem)
-    return Measurement(
-        metrics=_metrics(answer, truth, own_metrics),
-        has_nearness=True,
-        distance=answer.distance,
-        optimum=truth.optimum,
-        best_known=built.nearest.distance if built.nearest else None,
-        queries=oracle.queries,
-        calls=oracle.calls,
-        seconds=entrant.seconds + built.seconds if sees_inside else entrant.seconds,
-        phases=oracle.phases,
-        saw="inside" if sees_inside else _what_it_saw(oracle),
-        stopped="budget" if oracle.budget.ran_out else answer.stopped,
-        chosen={name: np.asarray(value).item() for name, value in answer.settings.items()},
-        answer=_stored_answer(answer, truth),
-        truth=_stored_truth(answer, truth),
+def built_in_scores(answer: Explanation, truth: Truth, task: str) -> Scores:
+    suited = [metric for metric in METRICS if metric.suits(task)]
+    return {metric.name: _or_empty(metric.function(answer, truth)) for metric in suited}
+
+
+def own_scores(
+    metrics: Sequence[Component], answer: Explanation, truth: Truth, built: Built
+) -> Scores:
+    scores = {}
+    for metric in metrics:
+        # Each gets copies, so that one that changes the answer or a table cannot spoil the rest.
+        arguments = deepcopy(answer), truth
+        if isinstance(built.model, TableRow):
+            arguments = _on_a_table(*arguments, built.model)
+        value = references.load(metric.reference)(*arguments)
+        if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
+            raise UserError(f"the metric {metric.name} gave {value!r:.60}, not a finite number")
+        scores[metric.name] = _or_empty(float(value))
+    return scores
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableExplanation(Explanation):
+    table_row: TableRow
+
+    @cached_property
+    def points(self) -> "pd.DataFrame":
+        """The flips in the table's own columns, nearest first."""
+        schema = self.table_row.study.subject.schema
+        return schema.frame(self.pool.points).reset_index(drop=True)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableTruth(Truth):
+    table_row: TableRow
+
+    @cached_property
+    def data(self) -> "pd.DataFrame":
+        return self.table_row.study.data.copy()
+
+    @cached_property
+    def row(self) -> "pd.Series[Any]":
+        return self.table_row.study.subject.schema.rows.iloc[self.table_row.number].copy()
+
+    def predict(self, frame: "pd.DataFrame") -> Labels:
+        return self.table_row.study.predict(frame)
+
+
+def _on_a_table(answer: Explanation, truth: Truth, row: TableRow) -> tuple[Explanation, Truth]:
+    def fields_of(instance: Any) -> dict[str, Any]:
+        return {field.name: getattr(instance, field.name) for field in fields(instance)}
+
+    return (
+        TableExplanation(**fields_of(answer), table_row=row),
+        TableTruth(**fields_of(truth), table_row=row),
     )
 
 
-def _metrics(
-    answer: Explanation, truth: Truth, own_metrics: Sequence[Component]
-) -> dict[str, float | None]:
-    values = {}
-    for metric in METRICS:
-        if truth.k or not metric.of_clusters:
-            values[metric.name] = metric.function(answer, truth)
-    for own in own_metrics:
-        # Each gets a copy, so that one that changes the answer cannot spoil the rest.
-        value = references.load(own.reference)(deepcopy(answer), truth)
-        if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
-            raise UserError(f"the metric {own.name} gave {value!r:.60}, not a finite number")
-        values[own.name] = float(value)
-    return {name: None if np.isnan(value) else value for name, value in values.items()}
-
-
-def _what_it_saw(oracle: Oracle) -> str:
-    if oracle.gave_scores:
-        return "scores"
-    return "labels" if oracle.queries else "nothing"
-
-
-def _stored_answer(answer: Explanation, truth: Truth) -> StoredAnswer:
-    clusters = to_text(answer.clusters) if truth.k else []
-    if answer.weights is None:
-        return StoredAnswer(clusters=clusters, distances=answer.distances.tolist(), weights=None)
-    return StoredAnswer(clusters=clusters, distances=None, weights=answer.weights.tolist())
-
-
-def _stored_truth(answer: Explanation, truth: Truth) -> StoredTruth:
-    deciding = deciding_part(answer.clusters, truth)
-    clusters = to_text(deciding.clusters)
-    return StoredTruth(k=truth.k, clusters=clusters, distances=deciding.distances.tolist())
+def _or_empty(value: float) -> float | None:
+    return None if np.isnan(value) else value

@@ -1,10 +1,10 @@
-"""Runs one trial: an explainer on an instance, through the stages, and then against the truth."""
+"""Runs one trial: an explainer's attempt on an instance, and then its scores."""
 
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,35 +13,44 @@ from dfest_cli import statuses
 from dfest_cli.config import references
 from dfest_cli.core import CannotRun, Problem
 from dfest_cli.core.oracle import Track
-from dfest_cli.errors import UserError, describe
+from dfest_cli.errors import describe
 from dfest_cli.explainers import EXPLAINERS
-from dfest_cli.explainers.exact import OpenProblem
 from dfest_cli.ground_truth.linear import Linear
+from dfest_cli.metrics import METRICS
 from dfest_cli.records.trial import Measurement, OwnMetric, TrialRecord
+from dfest_cli.runs.benchmark.attempt import Attempt
 from dfest_cli.runs.benchmark.components import Component, library_versions
-from dfest_cli.runs.benchmark.instance import Built, Instance, build
-from dfest_cli.runs.benchmark.scoring import measurement_of
+from dfest_cli.runs.benchmark.instance import Instance, build
+from dfest_cli.runs.benchmark.scoring import built_in_scores, own_scores
+from dfest_cli.runs.benchmark.stored_answers import restored_answer
+from dfest_cli.runs.storage.provenance import digest
 from dfest_cli.runs.workers.task import THREAD_LIMITS
-from dfest_cli.stages import search
-from dfest_cli.stages.case import Case, Entrant
-from dfest_cli.stages.pipeline import run_stages
 
 WARM_UP_QUERIES = 500
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`metrics` are the user's own."""
+    """`metrics` are the user's own. With an `earlier` record, its answer is only scored again."""
 
     key: str
     instance: Instance
     explainer: Component
     track: Track
     metrics: tuple[Component, ...] = ()
+    earlier: TrialRecord | None = None
 
     @property
     def components(self) -> tuple[Component, ...]:
+        """Those whose code it runs."""
+        if self.earlier:
+            return self.instance.family, *self.metrics
         return self.instance.family, self.explainer, *self.metrics
+
+
+def metrics_code(metrics: Sequence[Component]) -> str:
+    described = [[each.name, each.use, each.fingerprint, each.options] for each in metrics]
+    return digest(described)[:16] if metrics else ""
 
 
 def load(components: Sequence[Component]) -> None:
@@ -65,16 +74,24 @@ def run_trials(trials: Sequence[Trial]) -> Iterator[TrialRecord]:
         try:
             # A plug-in's prints must not land in piped tables.
             with redirect_stdout(sys.stderr):
-                record = _record(trial, statuses.OK, measurement=_measure(trial))
+                record = _scored(trial, trial.earlier) if trial.earlier else _run(trial)
         except CannotRun as error:
-            record = _record(trial, statuses.SKIPPED, str(error))
+            record = _without_scores(trial, statuses.SKIPPED, str(error))
         except (Exception, SystemExit) as error:
-            record = failed(trial, describe(error, [each.reference for each in trial.components]))
+            record = _without_scores(trial, statuses.FAILED, _described(error, trial))
         yield record
 
 
-def failed(trial: Trial, reason: str) -> TrialRecord:
-    return _record(trial, statuses.FAILED, reason)
+def lost(trial: Trial, reason: str) -> TrialRecord:
+    """For a trial that crashed its worker or ran out of time, and so has no truth at hand."""
+    if trial.earlier:
+        return _without_scores(trial, statuses.FAILED, reason)
+    of_clusters = [metric for metric in METRICS if metric.of_clusters and metric.better == "higher"]
+    worst: dict[str, float | None] = {
+        metric.name: metric.limits[0] for metric in of_clusters if metric.suits(trial.instance.task)
+    }
+    forfeit = Measurement(metrics=worst, has_nearness=True, is_forfeit=True)
+    return _record(trial, statuses.FAILED, reason, forfeit)
 
 
 def _warm_up(component: Component) -> None:
@@ -86,40 +103,50 @@ def _warm_up(component: Component) -> None:
         target(Problem(oracle, 1, model.max_radius, np.empty((0, 2))), np.random.default_rng(0))
 
 
-def _measure(trial: Trial) -> Measurement:
+def _run(trial: Trial) -> TrialRecord:
     built = build(trial.instance)
-    explainer = trial.explainer
-    if known := built.on_any_track.get(str(explainer)):
-        return known
-
-    rng = trial.instance.rng(f"explainer {explainer.name}")
-    entrant = Entrant(explainer.load(), rng, explainer.options["max_queries"])
-    case = Case(_problem(trial, built), built.settings, entrant)
-    run_stages([case])
-    if case.facts.status != statuses.OK:
-        raise UserError(case.facts.reason)
-
-    measurement = measurement_of(case, entrant, built, trial.metrics)
-    if not case.oracle.lent[search.LENT_AS].was_asked_for_scores:
-        built.on_any_track[str(explainer)] = measurement
-    return measurement
+    if known := built.on_any_track.get(str(trial.explainer)):
+        return known.model_copy(update={"key": trial.key, "scores_allowed": trial.track})
+    attempt = Attempt(trial.explainer, trial.instance, trial.track, built)
+    record = _scored(trial, _record(trial, attempt.status, attempt.reason, attempt.measurement))
+    if attempt.holds_on_any_track:
+        built.on_any_track[str(trial.explainer)] = record
+    return record
 
 
-def _problem(trial: Trial, built: Built) -> Problem:
-    """This is the only place where an explainer is given any of the truth, and only `exact` is."""
-    instance, model = trial.instance, built.model
-    oracle = model.oracle(trial.track)
-    problem = Problem(
-        oracle, instance.top_k, model.max_radius, built.background.copy(), instance.task
-    )
-    if trial.explainer.use == "exact":
-        return OpenProblem(**vars(problem), truth=built.truth, nearest=built.nearest)
-    return problem
+def _scored(trial: Trial, record: TrialRecord) -> TrialRecord:
+    """The record with every metric. One that fails leaves the answer, to be scored again."""
+    if record.answer is None:
+        return _record(trial, record.status, record.reason, record)
+    built = build(trial.instance)
+    answer = restored_answer(record, record.answer, built)
+    truth = replace(built.truth, optimum=record.optimum)
+    scores = built_in_scores(answer, truth, trial.instance.task)
+    status, reason = (record.status, record.reason) if record.is_forfeit else (statuses.OK, "")
+    try:
+        scores |= own_scores(trial.metrics, answer, truth, built)
+    except (Exception, SystemExit) as error:
+        # A forfeit's own cause says more, and its empty answer may be what the metric failed on.
+        if not record.is_forfeit:
+            status, reason = statuses.FAILED, _described(error, trial)
+        scores |= dict.fromkeys(metric.name for metric in trial.metrics)
+    return _record(trial, status, reason, record.model_copy(update={"metrics": scores}))
 
 
-def _record(
-    trial: Trial, status: str, reason: str = "", measurement: Measurement | None = None
-) -> TrialRecord:
+def _without_scores(trial: Trial, status: str, reason: str) -> TrialRecord:
+    """An answer that was stored earlier is kept, and its trial counts as not yet scored."""
+    if trial.earlier is None:
+        return _record(trial, status, reason, Measurement())
+    if trial.earlier.is_forfeit:
+        return trial.earlier
+    return trial.earlier.model_copy(update={"status": statuses.FAILED, "reason": reason})
+
+
+def _described(error: BaseException, trial: Trial) -> str:
+    return describe(error, [each.reference for each in trial.components])
+
+
+def _record(trial: Trial, status: str, reason: str, measurement: Measurement) -> TrialRecord:
     instance, explainer = trial.instance, trial.explainer
     return TrialRecord(
         key=trial.key,
@@ -138,6 +165,7 @@ def _record(
         model_options=dict(instance.family.options),
         inputs=instance.inputs,
         own_metrics={each.name: OwnMetric(use=each.use, **each.options) for each in trial.metrics},
+        metrics_code=metrics_code(trial.metrics),
         versions=library_versions(instance.family, explainer),
-        **dict(measurement or {}),
+        **{name: getattr(measurement, name) for name in Measurement.model_fields},
     )

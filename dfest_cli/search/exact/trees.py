@@ -23,7 +23,7 @@ MOST_DECISIONS = 2**29  # Nodes times values, which must fit in memory.
 ROUNDING_WALKS = 3
 
 
-class _Options(NamedTuple):
+class Options(NamedTuple):
     """One feature's values that the trees tell apart, in order and with the row's among them."""
 
     column: int
@@ -45,7 +45,7 @@ class TreeReading(Reading):
         return _TreeFormulation(self, unit)
 
     @cached_property
-    def options(self) -> list[_Options]:
+    def options(self) -> list[Options]:
         found = []
         n_decisions = 0
         for profile in self.reach.profiles:
@@ -70,7 +70,7 @@ class TreeReading(Reading):
         is_beyond = (trees.threshold[nodes] < lowest) | (trees.threshold[nodes] >= highest)
         return np.asarray(nodes[~is_beyond | trees.zero_is_gap[nodes]])
 
-    def _options_of(self, profile: Profile, nodes: Indices) -> _Options:
+    def _options_of(self, profile: Profile, nodes: Indices) -> Options:
         is_other = profile.moves != 0
         values = np.append(self.reach.space.row[profile.column], profile.values[is_other])
         moves = np.append(0.0, profile.moves[is_other])
@@ -89,7 +89,7 @@ class TreeReading(Reading):
         kept = kept[np.lexsort((values[kept], moves[kept]))]
         goes_left = goes_left[:, kept]
         tells = goes_left.any(axis=1) & ~goes_left.all(axis=1)
-        return _Options(profile.column, values[kept], moves[kept], nodes[tells], goes_left[tells])
+        return Options(profile.column, values[kept], moves[kept], nodes[tells], goes_left[tells])
 
     def _gains_at(self, points: Floats) -> Floats:
         reach = self.reach
@@ -160,7 +160,7 @@ class _TreeFormulation(Formulation):
         self.programme.require(reached, np.ones(len(reached)), most=len(reached) - 1)
         return True
 
-    def _add_choice(self, options: _Options, costs: Floats) -> None:
+    def _add_choice(self, options: Options, costs: Floats) -> None:
         self._reading.deadline.check()
         feature = len(self._choices)
         self._choices.append(Choice(self.programme, options.values, costs))

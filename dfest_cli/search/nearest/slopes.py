@@ -21,15 +21,15 @@ from dfest_cli.search.nearest.tuning import (
 
 def fine(space: Space) -> Mask:
     """The coordinates that move by as little as is wished, or nearly."""
-    is_fine: Mask = space.least_moves <= FINE_GRID * space.spans
+    is_fine = space.least_moves <= FINE_GRID * space.spans
     is_fine[space.levels.at] = False
-    return is_fine
+    return np.asarray(is_fine)
 
 
 def nudges(space: Space, base: Floats) -> Floats:
     """For each coordinate, the least move that shows its slope, away from the nearer bound."""
     size = np.maximum(NUDGE * space.spans, space.least_moves)
-    return np.where(space.upper - base >= base - space.lower, size, -size)
+    return np.asarray(np.where(space.upper - base >= base - space.lower, size, -size))
 
 
 def is_smooth(frontier: Frontier, base: Floats, rng: np.random.Generator) -> Asking[bool]:
