@@ -16,19 +16,16 @@ SCALES = {
 
 # Each of these is changed alone, with the peer's other options at their defaults.
 SETTINGS = {
-    "deepfool": {"step": [1e-4, 0.01, 0.05, 0.15, 0.3]},
-    "bayes-plane": {
-        "noise": [0.03, 0.1, 0.3],
-        "drift": [0, 0.001, 0.01],
-        "rounds": [50, 150, 1000],
-    },
+    "deepfool": {"step": [1e-4, 0.01, 0.15, 0.3, 0.6]},
+    "bayes-plane": {"noise": [0.03, 0.1, 0.3], "drift": [0, 0.005, 0.06], "rounds": [60, 1000]},
     "surrogate": {
-        "rounds": [30, 60],
-        "memory": [60, 120, 300],
-        "generations": [1, 2, 3],
-        "optimism": [0, 0.45],
+        "data_share": [0, 0.03, 0.1, 0.3],
+        "rounds": [25, 80],
+        "memory": [300],
+        "generations": [1, 3],
+        "optimism": [0, 1],
     },
-    "treecf": {"backend": ["genetic", "exact"]},
+    "treecf": {"backend": ["genetic"], "nodes": [2000, 20_000, 200_000]},
 }
 MANHATTAN = {"distance": "manhattan", "scale": "mad"}
 MODELS = [

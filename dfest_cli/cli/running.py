@@ -82,7 +82,9 @@ def _state(folder: Folder[Any]) -> str:
 
 def _show(folder: Folder[Any]) -> None:
     for part in folder.manifest.printed:
-        if isinstance(part, str):
+        if folder.manifest.kind == "benchmark":
+            terminal.show_on_a_page(part if isinstance(part, str) else Table(**part))
+        elif isinstance(part, str):
             click.echo(terminal.wrapped(part) + "\n")
         else:
             terminal.show([Table(**part)])

@@ -11,6 +11,7 @@ import click
 from dfest_cli.reporting.table import Table
 
 MOST_ROWS = 100
+PAGE_WIDTH = 80
 
 
 def printable(text: str) -> str:
@@ -30,6 +31,17 @@ def wrapped(text: str) -> str:
     return "\n".join(lines)
 
 
+def show_on_a_page(part: Table | str) -> None:
+    """Within the terminal's width, and in a pipe or a log within 80 columns."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else PAGE_WIDTH
+    if isinstance(part, Table):
+        show(part.within(width), width=width)
+        return
+    for line in printable(part).splitlines():
+        click.echo(textwrap.fill(line, width, break_on_hyphens=False))
+    click.echo()
+
+
 def remark(text: str) -> None:
     click.echo(printable(text), err=True)
 
@@ -44,13 +56,15 @@ def progress(total: int, done: int, unit: str) -> Any:
     return tqdm(total=total, initial=done, unit=unit, leave=not live, **options)
 
 
-def show(tables: Iterable[Table], most_rows: int | None = MOST_ROWS) -> None:
+def show(
+    tables: Iterable[Table], most_rows: int | None = MOST_ROWS, width: int | None = None
+) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table as RichTable
 
-    # Piped tables keep each row on one line.
-    width = None if sys.stdout.isatty() else 10_000
+    if width is None and not sys.stdout.isatty():
+        width = 10_000  # Piped tables then keep each row on one line.
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     for table in tables:
         grid = RichTable(
@@ -61,7 +75,8 @@ def show(tables: Iterable[Table], most_rows: int | None = MOST_ROWS) -> None:
             grid.add_column(printable(name), justify=justify, no_wrap=numeric, overflow="fold")
         for row in table.rows[:most_rows]:
             grid.add_row(*map(printable, row))
-        console.print(printable(table.title), style="bold")
+        if table.title:
+            console.print(printable(table.title), style="bold")
         console.print(grid)
         if hidden := len(table.rows) - grid.row_count:
             console.print(f"... and {hidden:,} more lines in the CSV files")

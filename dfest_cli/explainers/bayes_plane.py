@@ -31,7 +31,7 @@ def explain(
     samples: MostQueries = 8000,
     rounds: Rounds = 150,
     noise: Annotated[Positive, Field(description="how far the boundary may stray")] = 0.1,
-    drift: Annotated[Real, Field(ge=0, description="how fast it forgets")] = 0.001,
+    drift: Annotated[Real, Field(ge=0, description="how fast it forgets")] = 0.02,
 ) -> Explanation:
     """Fits a plane to labels. It gives the plane's weights for clusters, and else its flips."""
     refuse_above(problem, 1024, "its covariance takes minutes to update")

@@ -4,7 +4,6 @@ import numpy as np
 
 from dfest_cli.core.arrays import Floats
 
-LARGEST_VALUE = 10  # A saturated score would otherwise set the size of the whole fit.
 JITTER = 1e-4
 ADDITIVE, JOINT = 0.25, 0.3  # the weights of those two parts of the kernel
 
@@ -24,7 +23,6 @@ class Process:
         # Most values of most categories have never been tried, and add nothing but their size.
         self._is_used = self._known.any(axis=0)
         self._known_sizes = np.abs(self._known).sum(axis=1)
-        values = np.clip(values, -LARGEST_VALUE, LARGEST_VALUE)
         kernel = self._kernel(self._known)
         kernel[np.diag_indices(len(values))] += JITTER + 1e-12 * kernel.max()
         self._factor = cholesky(kernel, lower=True, check_finite=False)

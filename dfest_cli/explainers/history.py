@@ -1,5 +1,8 @@
 """What an explainer has asked so far, for those that learn from every query."""
 
+from collections.abc import Iterator
+from itertools import count
+
 import numpy as np
 
 from dfest_cli.core import BudgetExceeded, Explanation, Problem
@@ -58,16 +61,20 @@ class History:
             self.nearest, self.to_beat = asked[distances.argmin()], float(distances.min())
 
 
-def find_first_flip(history: History, problem: Problem, rng: np.random.Generator) -> None:
-    """Tries rows of the data, ever farther, and beside each a bold move of every number."""
+def guesses_at_a_flip(problem: Problem, rng: np.random.Generator) -> Iterator[Floats]:
+    """Without end: a bold move of every number, and beside it a row of the data, ever farther."""
     space, n = problem.space, problem.space.n_numbers
     rows = space.project(problem.background)
     rows = rows[np.argsort(space.distance(rows), kind="stable")]
-    turn = 0
-    while history.to_beat == np.inf:
-        turn += 1
+    for turn in count(1):
         bold = np.zeros((1, problem.n_features))
         size = FIRST_MOVE * GROWTH ** (turn % GROWTH_STEPS)
         bold[0, :n] = rng.choice([-1, 1], n) * size * space.spans[:n]
         row = rows[[turn**2 % len(rows)]] if len(rows) else rows
-        history.ask(np.concatenate([bold, row]))
+        yield np.concatenate([bold, row])
+
+
+def find_first_flip(history: History, problem: Problem, rng: np.random.Generator) -> None:
+    guesses = guesses_at_a_flip(problem, rng)
+    while history.to_beat == np.inf:
+        history.ask(next(guesses))

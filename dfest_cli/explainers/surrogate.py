@@ -10,7 +10,7 @@ from dfest_cli.config.values import Real, Whole
 from dfest_cli.core import BudgetExceeded, Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.explainers.gaussian_process import Process
-from dfest_cli.explainers.history import History, find_first_flip
+from dfest_cli.explainers.history import History, guesses_at_a_flip
 from dfest_cli.explainers.peers import MostQueries, Rounds, refuse_above, sample_count, shrunk
 
 LEAST_BATCH = 4
@@ -20,6 +20,7 @@ JUST_INSIDE, WELL_INSIDE = 0.97, (0.9, 0.75, 0.5)  # shares of the distance to b
 LAST_SHARES = (0.995, 0.97)
 LAST_PART = 0.15  # of the queries, which only tighten the flip
 STEPS = (0, 0.1, 0.3, 0.7)  # of a mutation, as shares of the radius
+FIRST_RADIUS = 1.5  # in units, until there is a flip to beat
 LONGEST_SCALE = 0.5  # of the kernel, in units
 
 
@@ -28,9 +29,12 @@ def explain(
     rng: np.random.Generator,
     *,
     samples: MostQueries = 8000,
-    rounds: Rounds = 60,
-    memory: Annotated[Whole, Field(ge=4, le=4000, description="queries that it fits")] = 300,
-    generations: Annotated[Whole, Field(ge=1, le=100, description="of candidates")] = 3,
+    rounds: Rounds = 40,
+    data_share: Annotated[
+        Real, Field(ge=0, le=1, description="of the queries, for real rows")
+    ] = 0.1,
+    memory: Annotated[Whole, Field(ge=4, le=4000, description="queries that it fits")] = 150,
+    generations: Annotated[Whole, Field(ge=1, le=100, description="of candidates")] = 2,
     optimism: Annotated[Real, Field(ge=0, description="the weight of doubt")] = 0.45,
 ) -> Explanation:
     """Fits the margins so far, and asks about the best points inside the distance to beat."""
@@ -39,18 +43,23 @@ def explain(
     history = History(problem, sample_count(problem, samples, least=2))
     batch = max(LEAST_BATCH, history.left // rounds)
     relevance = np.ones(problem.n_features)
+    guesses = guesses_at_a_flip(problem, rng)
     with suppress(BudgetExceeded):
-        history.ask(np.zeros((1, problem.n_features)))
-        find_first_flip(history, problem, rng)
+        # Real rows show what the values of categories do, which single changes are slow to.
+        n_rows = int(min(data_share * history.left, memory / 3))
+        history.ask(np.vstack([np.zeros(problem.n_features), problem.background[:n_rows]]))
+        n_first = len(history.margins)
         while history.left:
+            if history.to_beat == np.inf:
+                history.ask(next(guesses))
             is_late = history.left < LAST_PART * len(history.margins)
-            model = _Model(space, history, memory, relevance, rng)
+            model = _Model(space, history, memory, n_first, relevance, rng)
             shares = LAST_SHARES if is_late else (JUST_INSIDE, rng.choice(WELL_INSIDE))
             doubt = 0 if is_late else 2 * optimism * rng.random()
             picks = [model.best(share, batch // 2, generations, doubt) for share in shares]
             queries = np.concatenate(picks)
             if not len(queries):
-                break
+                queries = next(guesses)
             _interpolate(history, space, *history.ask(queries))
             relevance = 0.7 * relevance + 0.3 * (0.4 + 0.6 * np.minimum(model.effects, 4) ** 0.5)
     return history.answer()
@@ -68,17 +77,21 @@ class _Model:
         space: Space,
         history: History,
         memory: int,
+        n_first: int,
         relevance: Floats,
         rng: np.random.Generator,
     ) -> None:
         self._space, self._history, self._rng = space, history, rng
         self._is_number = np.arange(len(relevance)) < space.n_numbers
         offsets, margins = history.offsets, history.margins
-        # It fits the row itself, the latest queries and those nearest to the best flip.
-        nearby = np.argsort(space.distance(offsets - history.nearest))[: memory // 2]
+        self._centre, self._to_beat = history.nearest, history.to_beat
+        if self._to_beat == np.inf:
+            self._centre, self._to_beat = offsets[margins.argmax()], FIRST_RADIUS * space.unit
+        # It fits the first batch, the latest queries and those nearest to the best point.
+        nearby = np.argsort(space.distance(offsets - self._centre))[: memory // 2]
         latest = np.arange(len(margins))[-(memory // 2) :]
-        kept = np.unique([0, *nearby, *latest])
-        length = min(history.to_beat, LONGEST_SCALE * space.unit)
+        kept = np.unique([*range(n_first), *nearby, *latest])
+        length = min(self._to_beat, LONGEST_SCALE * space.unit)
         scales = relevance * np.where(self._is_number, 1, 0.5) / length
         self._process = Process(offsets[kept], margins[kept] - margins[0], scales)
         self._known = {each.tobytes() for each in offsets[kept]}
@@ -92,10 +105,10 @@ class _Model:
     def best(self, share: float, count: int, generations: int, doubt: float) -> Floats:
         """Up to `count` new points within that share of the distance to beat."""
         space, history = self._space, self._history
-        radius = share * history.to_beat
-        is_inside = space.distance(history.offsets) < history.to_beat
+        radius = share * self._to_beat
+        is_inside = space.distance(history.offsets) < self._to_beat
         highest = np.argsort(np.where(is_inside, -history.margins, np.inf))[: PARENTS - 2]
-        parents = np.vstack([history.nearest, history.nearest, history.offsets[highest]])
+        parents = np.vstack([self._centre, self._centre, history.offsets[highest]])
         ranked = parents[:0]
         for _ in range(generations):
             mutants = self._mutants(parents, CANDIDATES + 4 * count, radius)
@@ -147,6 +160,9 @@ def _interpolate(history: History, space: Space, asked: Floats, margins: Floats)
     crossings = own / (own - margins[margins > 0])
     best = (space.distance(flips) * crossings).argmin()
     if crossings[best] < JUST_INSIDE:
-        nearer = flips[[best]]
-        nearer[:, : space.n_numbers] *= 1.01 * crossings[best]
-        history.ask(nearer)
+        n = space.n_numbers
+        nearer = np.tile(flips[best], (2, 1))
+        nearer[:, :n] *= 1.01 * crossings[best]
+        # The second also gives up its changes of category, if it has any.
+        nearer[1, n:] = 0
+        history.ask(nearer if nearer[0, n:].any() else nearer[:1])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from dfest_cli.config.values import Seconds
+from dfest_cli.config.values import Queries
 from dfest_cli.core import CannotRun, Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.inside import Trees, Unreadable
@@ -28,8 +28,8 @@ def explain(
     problem: Problem,
     rng: np.random.Generator,
     *,
-    backend: Annotated[Literal["genetic", "exact"], Field(description="its search")] = "genetic",
-    seconds: Annotated[Seconds, Field(description="its limit for a row")] = 10.0,
+    backend: Annotated[Literal["genetic", "exact"], Field(description="its search")] = "exact",
+    nodes: Annotated[Queries, Field(description="the most that its exact search visits")] = 20_000,
 ) -> Explanation:
     """treecf's search on the model's own trees. It minimises the Manhattan distance."""
     import treecf
@@ -62,7 +62,8 @@ def explain(
                 _in_its_terms(space, features, np.zeros((1, problem.n_features)))[0],
                 treecf.Target.raw(op=">=", value=least),
                 backend=backend,
-                time_budget_s=seconds,
+                time_budget_s=np.inf,  # A limit in seconds would not repeat.
+                node_budget=nodes if backend == "exact" else None,
                 seed=int(rng.integers(2**31)),
             )
         if isinstance(found, treecf.Counterfactual):

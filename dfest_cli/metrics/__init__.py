@@ -25,4 +25,5 @@ METRICS: list[Metric] = [
 TAKEN_NAMES = {metric.name for metric in METRICS} | {
     *("model", "dims", "seed", "explainer", "status", "reason", "saw", "scores", "task", "variant"),
     *("queries", "calls", "seconds", "distance", "reference", "trials", "failed", "skipped"),
+    *("overran", "scored"),
 }

@@ -1,7 +1,7 @@
 """The figures of a benchmark: whichever of them the run has the data for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -14,9 +14,15 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from dfest_cli.core import Metric
 from dfest_cli.explainers import EXPLAINERS
+from dfest_cli.reporting.contests import short_names, what_each_saw
 from dfest_cli.reporting.drawing import Picture, label, look, name_rows, picture, style
+from dfest_cli.reporting.trials import Trials
 
 MOST_PANELS = 12  # in one figure
+Looks = dict[str, dict[str, Any]]
+_Entry = tuple[Line2D, str]  # of a legend
+_HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 5, "linewidth": 1}
+_SAW = {"inside": "Saw inside the model:", "": "Gave no answer:"}
 _USUAL_ORDER = list(EXPLAINERS)
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
 
@@ -25,71 +31,98 @@ class Measure(NamedTuple):
     column: str
     stem: str
     title: str
+    better: str | None
     published: str | None = None
     log: bool = False
 
+    @property
+    def axis(self) -> str:
+        return f"{self.title} ({self.better} is better)" if self.better else self.title
 
-TIME = Measure("seconds", "time", "seconds", "published_seconds", log=True)
+
+TIME = Measure("seconds", "time", "seconds", "lower", "published_seconds", log=True)
 
 
-def draw(
-    summary: pd.DataFrame, swept: list[str], metrics: list[Metric], words: list[str]
-) -> list[Picture]:
-    """Of one task and track, which the `words` tell from the others."""
-    measures = [_measure(metric) for metric in metrics if metric.brief]
-    pictures = []
-    with style():
-        for stem, caption, figures in _figures(summary[summary["trials"] > 0], swept, measures):
-            for page, figure in enumerate(figures, start=1):
-                name = "_".join([stem, *words, *[str(page)] * (page > 1)]).replace(" ", "_")
-                pictures.append(picture(name, f"{', '.join([caption, *words])}.", figure))
-    return pictures
+class Charts:
+    """Draws a run's charts. A name has a colour of its own, and keeps it in all of them."""
+
+    def __init__(self, trials: Trials) -> None:
+        self._trials = trials
+        # A built-in also looks the same in every run.
+        names = trials.frame["explainer"].unique()
+        self._numbers = {name: _USUAL_ORDER.index(name) for name in names if name in _USUAL_ORDER}
+
+    def draw(self, summary: pd.DataFrame, metrics: list[Metric], words: list[str]) -> list[Picture]:
+        """Of one task and track, which the `words` tell from the others."""
+        measures = [_measure(metric) for metric in metrics if metric.brief]
+        is_rival = ~summary["explainer"].isin(self._trials.references)
+        pictures = []
+        with style():
+            for stem, caption, figures in self._figures(
+                summary[is_rival & (summary["scored"] > 0)], measures
+            ):
+                for page, figure in enumerate(figures, start=1):
+                    parts = [stem, *words, str(page)] if page > 1 else [stem, *words]
+                    name = "_".join(parts).replace(" ", "_")
+                    pictures.append(picture(name, f"{', '.join([caption, *words])}.", figure))
+        return pictures
+
+    def _looks(self, names: Iterable[str]) -> Looks:
+        for name in names:
+            if name not in self._numbers:
+                taken = set(self._numbers.values())
+                self._numbers[name] = next(number for number in count() if number not in taken)
+        return {name: look(self._numbers[name]) for name in names}
+
+    def _figures(
+        self, summary: pd.DataFrame, measures: list[Measure]
+    ) -> Iterator[tuple[str, str, Iterator[Figure]]]:
+        def curves(lines: pd.DataFrame, x: str, x_title: str, measure: Measure) -> Any:
+            lines = _measured(lines, measure)
+            others = lines["variant"].str.replace(_setting(x), "", regex=True).str.strip(", ")
+            names = lines["explainer"] + np.where(others != "", " (" + others + ")", "")
+            figures = _curves(
+                lines.assign(curve=names), x, x_title, measure, self._looks(names.unique())
+            )
+            caption = f"Mean {measure.title} by {x_title}, with 95% confidence bands"
+            return f"{measure.stem}_by_{x}", caption, figures
+
+        plain = summary[summary["variant"] == ""]
+        for measure in (measures[0], TIME) if len(plain) else ():
+            if plain.groupby("model")["dims"].nunique().max() > 1:
+                yield curves(plain, "dims", "features (d)", measure)
+            else:
+                lines = _measured(plain, measure)
+                caption = f"Mean {measure.title}, with 95% confidence intervals and what each saw"
+                yield (
+                    measure.stem,
+                    caption,
+                    _dots(lines, measure, self._looks(lines["explainer"].unique())),
+                )
+        for option in self._trials.swept:
+            varied = summary[summary["variant"].str.contains(_setting(option))]
+            varied = varied.assign(**{option: pd.to_numeric(varied[option], errors="coerce")})
+            varied = varied[varied[option].notna()]
+            if len(varied):
+                for measure in measures if option == "max_queries" else measures[:1]:
+                    yield curves(varied, option, option, measure)
 
 
 def _measure(metric: Metric) -> Measure:
     if metric.name == "ranking_loss":
-        return Measure(metric.name, "loss", metric.title, "published_loss")
+        return Measure(metric.name, "loss", metric.title, metric.better, "published_loss")
     stem = re.sub(r"\W", "_", metric.heading or metric.name)
-    return Measure(metric.name, stem, label(metric.name.replace("_", " ")))
-
-
-def _figures(
-    summary: pd.DataFrame, swept: list[str], measures: list[Measure]
-) -> Iterator[tuple[str, str, Iterator[Figure]]]:
-    def curves(lines: pd.DataFrame, x: str, x_title: str, measure: Measure) -> Any:
-        caption = f"Mean {measure.title} by {x_title}, with 95% confidence bands"
-        return f"{measure.stem}_by_{x}", caption, _curves(lines, x, x_title, measure)
-
-    plain = summary[summary["variant"] == ""]
-    for measure in (measures[0], TIME) if len(plain) else ():
-        if plain.groupby("model")["dims"].nunique().max() > 1:
-            yield curves(plain, "dims", "features (d)", measure)
-        else:
-            caption = f"Mean {measure.title}, with 95% confidence intervals"
-            yield measure.stem, caption, _dots(plain, measure)
-    for option in swept:
-        varied = summary[summary["variant"].str.contains(_setting(option))]
-        varied = varied.assign(**{option: pd.to_numeric(varied[option], errors="coerce")})
-        varied = varied[varied[option].notna()]
-        for measure in (measures if option == "max_queries" else measures[:1]) * bool(len(varied)):
-            yield curves(varied, option, option, measure)
+    return Measure(metric.name, stem, label(metric.name.replace("_", " ")), metric.better)
 
 
 def _setting(option: str) -> str:
     return f"(?:^|, ){re.escape(option.removeprefix('option_'))}=[^,]*"
 
 
-def _looks(names: list[str]) -> dict[str, dict[str, Any]]:
-    """A built-in looks the same in every run."""
-    usual = {name: _USUAL_ORDER.index(name) for name in names if name in _USUAL_ORDER}
-    free = (number for number in count() if number not in usual.values())
-    return {name: look(usual[name] if name in usual else next(free)) for name in names}
-
-
 def _pages(
     summary: pd.DataFrame, by_dims: bool, height: float, legend_height: float
 ) -> Iterator[tuple[Figure, list[tuple[Axes, pd.DataFrame]]]]:
-    titles = summary["model"] + (", d = " + summary["dims"].astype(str) if by_dims else "")
+    titles = short_names(summary if by_dims else summary.assign(dims=0))
     all_groups = list(summary.groupby(titles, sort=False))
     for start in range(0, len(all_groups), MOST_PANELS):
         groups = all_groups[start : start + MOST_PANELS]
@@ -105,15 +138,13 @@ def _pages(
         yield figure, panels
 
 
-def _curves(summary: pd.DataFrame, x: str, x_title: str, measure: Measure) -> Iterator[Figure]:
-    summary = _measured(summary, measure)
-    others = summary["variant"].str.replace(_setting(x), "", regex=True).str.strip(", ")
-    names = summary["explainer"] + np.where(others != "", " (" + others + ")", "")
-    looks = _looks(list(names.unique()))
-    columns = max(1, min(5, 70 // (6 + min(40, max(map(len, looks))))))
+def _curves(
+    summary: pd.DataFrame, x: str, x_title: str, measure: Measure, looks: Looks
+) -> Iterator[Figure]:
+    entries = _legend_columns(summary, measure, looks)
     lines_each = 1 + max(label(name).count("\n") for name in looks)
-    legend_height = 0.2 * lines_each * -(-len(looks) // columns)
-    for figure, panels in _pages(summary.assign(curve=names), x != "dims", 2.6, legend_height):
+    legend_height = 0.2 * lines_each * len(entries[0])
+    for figure, panels in _pages(summary, x != "dims", 2.6, legend_height):
         for axes, lines in panels:
             for name, series in lines.groupby("curve", sort=False):
                 series, own = series.sort_values(x), looks[str(name)]
@@ -125,20 +156,20 @@ def _curves(summary: pd.DataFrame, x: str, x_title: str, measure: Measure) -> It
                         series[x], series[measure.published], "s:", color=own["color"], **_HOLLOW
                     )
             _scale_x(axes, np.unique(lines[x]))
-            axes.set(xlabel=x_title, ylabel=measure.title)
+            axes.set(xlabel=x_title, ylabel=measure.axis)
             if measure.log:
                 axes.set_yscale("log")
                 axes.yaxis.set_major_formatter(_PLAIN)
             elif not measure.published and lines[f"{measure.column}_mean"].between(0, 1).all():
                 axes.set_ylim(-0.03, 1.03)
-        _legend(figure, looks, summary, measure, columns)
+        _legend(figure, entries)
         yield figure
 
 
-def _dots(summary: pd.DataFrame, measure: Measure) -> Iterator[Figure]:
-    summary = _measured(summary, measure)
-    looks = _looks(list(summary["explainer"].unique()))
-    height = 0.9 + 0.22 * len(looks) * (1 + max(label(name, 24).count("\n") for name in looks))
+def _dots(summary: pd.DataFrame, measure: Measure, looks: Looks) -> Iterator[Figure]:
+    saw = what_each_saw(summary, "explainer")
+    names = {name: label(f"{name} ({saw[name] or 'no answer'})", 28) for name in looks}
+    height = 0.9 + 0.22 * len(looks) * (1 + max(name.count("\n") for name in names.values()))
     for figure, panels in _pages(summary, True, height, 0.2):
         for axes, lines in panels:
             mean, low, high = _interval(lines, measure)
@@ -147,17 +178,14 @@ def _dots(summary: pd.DataFrame, measure: Measure) -> Iterator[Figure]:
             axes.scatter(mean, places, c=shades, zorder=3)
             if measure.published:
                 axes.scatter(lines[measure.published], places, marker="s", fc="none", ec=shades)
-            name_rows(axes, [label(name, 24) for name in lines["explainer"]])
-            axes.set(xlabel=measure.title, ylim=(len(lines) - 0.5, -0.5))
+            name_rows(axes, [names[name] for name in lines["explainer"]])
+            axes.set(xlabel=measure.axis, ylim=(len(lines) - 0.5, -0.5))
             if measure.log:
                 axes.set_xscale("log")
                 axes.xaxis.set_major_formatter(_PLAIN)
                 axes.xaxis.set_minor_locator(NullLocator())
-        _legend(figure, {}, summary, measure, 1)
+        _legend(figure, [_published(summary, measure)])
         yield figure
-
-
-_HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 5, "linewidth": 1}
 
 
 def _measured(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:
@@ -181,14 +209,41 @@ def _scale_x(axes: Axes, values: Any) -> None:
     axes.xaxis.set_major_formatter(_PLAIN)
 
 
-def _legend(
-    figure: Figure, looks: dict[str, Any], summary: pd.DataFrame, measure: Measure, columns: int
-) -> None:
-    entries = [(Line2D([], [], **own), label(name)) for name, own in looks.items()]
-    if measure.published and summary[measure.published].notna().any():
-        hollow = Line2D([], [], color="black", marker="s", linestyle=":", **_HOLLOW)
-        entries.append((hollow, "published (Figure 4)"))
-    if entries:
-        figure.legend(
-            *zip(*entries, strict=True), loc="outside lower center", ncols=columns, handlelength=3
-        )
+def _legend_columns(summary: pd.DataFrame, measure: Measure, looks: Looks) -> list[list[_Entry]]:
+    """Columns of one height. The names that saw the same start a new one, under a heading."""
+    groups: dict[str, list[_Entry]] = {}
+    for name, saw in what_each_saw(summary, "curve").items():
+        group = groups.setdefault(saw, [(_blank(), _SAW.get(saw, f"Saw {saw}:"))])
+        group.append((Line2D([], [], **looks[name]), label(name)))
+    lists = [each for each in (*groups.values(), _published(summary, measure)) if each]
+    longest = max(len(text) for each in lists for _, text in each)
+    most_columns = max(1, min(5, 90 // (7 + min(40, longest))))
+    if len(lists) > most_columns:
+        lists = [[entry for each in lists for entry in each]]
+
+    height = next(n for n in count(2) if sum(-(-len(each) // n) for each in lists) <= most_columns)
+    columns = [
+        each[start : start + height] for each in lists for start in range(0, len(each), height)
+    ]
+    return [column + [(_blank(), "")] * (height - len(column)) for column in columns]
+
+
+def _blank() -> Line2D:
+    return Line2D([], [], linestyle="none")
+
+
+def _published(summary: pd.DataFrame, measure: Measure) -> list[_Entry]:
+    if not measure.published or summary[measure.published].isna().all():
+        return []
+    hollow = Line2D([], [], color="black", marker="s", linestyle=":", **_HOLLOW)
+    return [(hollow, "published (Figure 4)")]
+
+
+def _legend(figure: Figure, columns: list[list[_Entry]]) -> None:
+    if entries := [entry for column in columns for entry in column]:
+        where: dict[str, Any] = {
+            "loc": "outside lower center",
+            "ncols": len(columns),
+            "columnspacing": 1,
+        }
+        figure.legend(*zip(*entries, strict=True), handlelength=2.5, **where)

@@ -1,13 +1,17 @@
 """Every file that a benchmark's records give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
+from dfest_cli.core import Metric
 from dfest_cli.records.manifest import Manifest
 from dfest_cli.records.trial import TrialRecord
-from dfest_cli.reporting import benchmark_figures
+from dfest_cli.reporting import latex
+from dfest_cli.reporting.benchmark_figures import Charts
+from dfest_cli.reporting.benchmark_opening import duels_of, opening, winners_table
 from dfest_cli.reporting.benchmark_tables import (
     comparison_table,
     main_table,
@@ -15,72 +19,146 @@ from dfest_cli.reporting.benchmark_tables import (
     timing_table,
     trouble_table,
 )
-from dfest_cli.reporting.drawing import figure_files, font_remarks
-from dfest_cli.reporting.opening import Opening
-from dfest_cli.reporting.page import page
-from dfest_cli.reporting.rankings import ranking_tables
+from dfest_cli.reporting.contests import arenas_of, contests_of
+from dfest_cli.reporting.critical_difference import Diagram
+from dfest_cli.reporting.drawing import Picture, figure_files, font_remarks
+from dfest_cli.reporting.flip_files import flip_files
+from dfest_cli.reporting.page import Section, page
+from dfest_cli.reporting.rankings import ranking_tables, ranks_frame, scoreboard
 from dfest_cli.reporting.report import Report
 from dfest_cli.reporting.spreadsheet import to_csv
 from dfest_cli.reporting.statistics import compare, summarise
-from dfest_cli.reporting.table import Table, to_latex, to_markdown
+from dfest_cli.reporting.table import Table, to_markdown
 from dfest_cli.reporting.trials import ARENA, COSTS, Trials
 
-_TRACKS = {"true": "with scores", "false": "from labels", "rounded": "with rounded scores"}
+MOST_MODELS_IN_FULL = 3  # With more, the terminal shows only the summary.
 
 
 def build(records: Sequence[TrialRecord], manifest: Manifest) -> Report:
-    name, planned = manifest.name, len(manifest.planned)
-    trials = Trials.of(records)
-    summary, comparisons = summarise(trials), compare(trials)
-    arenas = summary.groupby(ARENA, sort=False)
-    printed: list[Table] = []
-    rankings: list[Table] = []
-    details: list[Table] = []
-    pictures = []
-    for (task, track), lines in arenas:
-        tested = comparisons[(comparisons["task"] == task) & (comparisons["scores"] == track)]
-        wanted = [each for each in trials.metrics if task == "clusters" or not each.of_clusters]
-        metrics = [each for each in wanted if lines[f"{each.name}_mean"].notna().any()] or wanted
-        words = []
-        if summary["task"].nunique() > 1:
-            words.append(str(task))
-        if summary["scores"].nunique() > 1 or track != "true":
-            words.append(_TRACKS[str(track)])
-        main = [main_table(lines, metrics), timing_table(lines), trouble_table(lines)]
-        printed += _titled(main, words)
-        rankings += _titled(ranking_tables(lines, metrics), words)
-        details += _titled(
-            [quality_table(lines, metrics), comparison_table(tested, metrics)], words
-        )
-        suffix = words if len(arenas) > 1 else []
-        pictures += benchmark_figures.draw(lines, trials.swept, metrics, suffix)
+    results = _Results(Trials.of(records))
+    trials, contests = results.trials, results.contests
+    start = opening(trials, contests, len(manifest.planned))
+    winners = winners_table(duels_of(contests))
+    overall = [scoreboard(contest) for contest in contests]
+    diagrams = {each: Diagram.of(each) for each in contests if len(each.rivals) > 1}
+    drawn = {contest: diagram.picture() for contest, diagram in diagrams.items()}
 
-    statuses = trials.frame["status"].value_counts().to_dict()
-    statuses |= {"not yet run": planned - len(records)} if planned > len(records) else {}
-    lead = f"{planned:,} trials: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."
+    standings: list[Table | Picture] = [winners]
+    floats: list[str] = []
+    for contest, table in zip(contests, overall, strict=True):
+        standings.append(table)
+        floats += latex.table_floats([table])
+        if contest in diagrams:
+            standings.append(drawn[contest])
+            floats.append(diagrams[contest].latex())
+
+    charts = results.charts()
+    by_model = [
+        scoreboard(each)
+        for contest in contests
+        if len(contest.blocks) > 1
+        for each in contest.by_block()
+    ]
+    rankings = [table for contest in contests for table in ranking_tables(contest)]
+    means = results.tables(results.summary, main_table, timing_table, trouble_table)
+    intervals = results.tables(results.summary, quality_table)
+    tests = results.paired_tests()
+    sections = [
+        Section("Who wins", standings),
+        Section("Charts", charts),
+        Section("Each model", [*rankings, *by_model], results.has_many_models),
+        Section("Means, times and failures", means, results.has_many_models),
+        Section("Confidence intervals", intervals, is_folded=True),
+        Section("Paired tests", tests, is_folded=True),
+    ]
+
+    details = [*by_model, *rankings, *means, *intervals, *tests]
     versions = {name: version for record in records for name, version in record.versions.items()}
-    tables, names = [*printed, *rankings, *details], [f"{each.name}_" for each in trials.metrics]
-    phases = [f"{phase}_" for phase in trials.phases]
-    files = {
-        "trials.csv": to_csv(trials.for_csv()),
-        "loss.csv": to_csv(_part(summary, trials, [*names, "published_loss"])),
-        "timing.csv": to_csv(_part(summary, trials, [*COSTS, *phases, "published_seconds"])),
-        "comparisons.csv": to_csv(comparisons),
-        "tables.md": to_markdown(tables).encode(),
-        "tables.tex": to_latex(tables).encode(),
-        "report.html": page(
-            name, Opening(lead), [*pictures, *rankings, *printed, *details], versions
-        ),
-    }
-    return Report("trial", files | figure_files(pictures), printed, font_remarks(pictures))
+    pictures = [*drawn.values(), *charts]
+    files = results.csv_files() | flip_files(records, trials) | figure_files(pictures)
+    files["tables.md"] = to_markdown([*overall, *details]).encode()
+    files["tables.tex"] = latex.document([*floats, *latex.table_floats(details)]).encode()
+    files["report.html"] = page(manifest.name, start, [], versions, sections)
+
+    printed = means
+    if results.has_many_models:
+        printed = [*overall, *results.tables(results.pooled_summary, trouble_table)]
+    closing = "\n".join([start.answer, *start.warnings])
+    return Report(
+        "trial",
+        files,
+        [*printed, *([winners] if winners.rows else []), closing],
+        font_remarks(pictures),
+    )
 
 
-def _titled(tables: list[Table], words: list[str]) -> list[Table]:
-    return [replace(each, title=", ".join([each.title, *words])) for each in tables if each.rows]
+class _Results:
+    """The frames that the tables and charts are made from."""
+
+    def __init__(self, trials: Trials) -> None:
+        self.trials = trials
+        self.summary = summarise(trials)
+        self.comparisons = compare(trials)
+        self.arenas = list(arenas_of(trials))
+        self.contests = [each for arena in self.arenas for each in contests_of(trials, arena)]
+        self._n_models = trials.frame["model"].nunique()
+        self.has_many_models = self._n_models > MOST_MODELS_IN_FULL
+
+    @cached_property
+    def pooled_summary(self) -> pd.DataFrame:
+        return summarise(self.trials.pooled())
+
+    def tables(
+        self, frame: pd.DataFrame, *makers: Callable[[pd.DataFrame, list[Metric]], Table]
+    ) -> list[Table]:
+        """Those of each arena in turn, from its lines of the frame."""
+        tables = []
+        for arena in self.arenas:
+            for make in makers:
+                table = make(arena.part_of(frame), arena.metrics)
+                if table.rows:
+                    tables.append(replace(table, title=", ".join([table.title, *arena.words])))
+        return tables
+
+    def paired_tests(self) -> list[Table]:
+        """Those over all the models come first."""
+        pooled = []
+        if self._n_models > 1:
+            for _, tests in compare(self.trials.pooled()).groupby("variant", sort=False):
+                pooled += self.tables(tests, comparison_table)
+        return [*pooled, *self.tables(self.comparisons, comparison_table)]
+
+    def charts(self) -> list[Picture]:
+        charts = Charts(self.trials)
+        pictures = []
+        for arena in self.arenas:
+            words = arena.words if len(self.arenas) > 1 else []
+            if self.has_many_models:
+                pooled = _on_every_model(arena.part_of(self.pooled_summary))
+                pictures += charts.draw(pooled, arena.metrics, ["over all", *words])
+            pictures += charts.draw(arena.part_of(self.summary), arena.metrics, words)
+        return pictures
+
+    def csv_files(self) -> dict[str, bytes]:
+        metrics = [f"{each.name}_" for each in self.trials.metrics]
+        phases = [f"{phase}_" for phase in self.trials.phases]
+        return {
+            "trials.csv": to_csv(self.trials.for_csv()),
+            "loss.csv": to_csv(self._part([*metrics, "published_loss"])),
+            "timing.csv": to_csv(self._part([*COSTS, *phases, "published_seconds"])),
+            "comparisons.csv": to_csv(self.comparisons),
+            "ranks.csv": to_csv(ranks_frame(self.contests)),
+        }
+
+    def _part(self, prefixes: Iterable[str]) -> pd.DataFrame:
+        summary, swept = self.summary, self.trials.swept
+        leading = ["model", "dims", "explainer", *swept, "saw", "trials", "failed", "skipped"]
+        rest = [name for prefix in prefixes for name in summary.columns if name.startswith(prefix)]
+        whole = {name: summary[name].convert_dtypes() for name in swept}
+        return summary[list(dict.fromkeys([*leading, "overran", *rest, *ARENA]))].assign(**whole)
 
 
-def _part(summary: pd.DataFrame, trials: Trials, prefixes: list[str]) -> pd.DataFrame:
-    leading = ["model", "dims", "explainer", *trials.swept, "saw", "trials", "failed", "skipped"]
-    rest = [name for prefix in prefixes for name in summary.columns if name.startswith(prefix)]
-    whole = {name: summary[name].convert_dtypes() for name in trials.swept}
-    return summary[list(dict.fromkeys(leading + rest + ARENA))].assign(**whole)
+def _on_every_model(pooled: pd.DataFrame) -> pd.DataFrame:
+    """A mean over some of the models does not compare with one over all of them."""
+    is_whole: pd.Series[bool] = pooled["scored"] == pooled["scored"].max()
+    return pooled[is_whole]

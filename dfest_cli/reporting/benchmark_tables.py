@@ -1,4 +1,4 @@
-"""The tables of a benchmark."""
+"""A benchmark's tables with a line for each model, explainer and setting, from one arena."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,9 +7,11 @@ from typing import Any
 import pandas as pd
 
 from dfest_cli.core import Metric
-from dfest_cli.reporting.rankings import short_names
+from dfest_cli.reporting.contests import short_names
 from dfest_cli.reporting.table import Table
 
+MOST_TESTS = 500
+_TROUBLES = ["failed", "overran", "skipped"]
 Line = Mapping[Any, Any]
 Columns = dict[str, Callable[[Line], str]]
 
@@ -18,7 +20,7 @@ def main_table(summary: pd.DataFrame, metrics: list[Metric]) -> Table:
     """Led by the ranking loss, or for the nearest flip by the nearness."""
     first, *others = [each for each in metrics if each.brief]
     of_clusters = first.of_clusters
-    others += [each for each in metrics if each.name == "changes" and not of_clusters]
+    others += [each for each in metrics if not each.brief and not of_clusters]
     columns: Columns = {
         first.title: lambda line: _spread(line, first.name, ".3f"),
         "published": lambda line: _number(line["published_loss"], "g") * of_clusters,
@@ -32,12 +34,12 @@ def main_table(summary: pd.DataFrame, metrics: list[Metric]) -> Table:
         note += "A loss of 0 is exact; elsewhere 1 is best."
     else:
         note += "Nearness is the reference's distance over the answer's; no flip scores 0."
-    if (summary["proved"] < summary["trials"]).any() and "nearness" in columns and of_clusters:
+    if (summary["proved"] < summary["scored"]).any() and "nearness" in columns and of_clusters:
         note += " Where no optimum is proved, nearness is against the best known."
     return _table(first.title.capitalize(), summary, columns, note)
 
 
-def timing_table(summary: pd.DataFrame) -> Table:
+def timing_table(summary: pd.DataFrame, _: list[Metric]) -> Table:
     columns: Columns = {
         "seconds": lambda line: _spread(line, "seconds", _seconds_format(line["seconds_mean"])),
         "published": lambda line: _number(line["published_seconds"], ".4g"),
@@ -53,7 +55,7 @@ def quality_table(summary: pd.DataFrame, metrics: list[Metric]) -> Table:
 
 
 def comparison_table(comparisons: pd.DataFrame, metrics: list[Metric]) -> Table:
-    titles = {metric.name: metric.title for metric in metrics if metric.brief}
+    titles = {metric.name: metric.title for metric in metrics}
     columns: Columns = {
         "metric": lambda line: titles[line["metric"]],
         "first": lambda line: line["first"],
@@ -65,18 +67,20 @@ def comparison_table(comparisons: pd.DataFrame, metrics: list[Metric]) -> Table:
         "p (Holm)": lambda line: f"{line['p_holm']:.2g}",
     }
     shown = comparisons[comparisons["metric"].isin(titles)]
-    note = "Sign tests, seed by seed. comparisons.csv has every metric."
-    return _table("Paired tests", shown, columns, note)
+    note = "Sign tests, row by row. comparisons.csv has all those of each model."
+    if len(shown) > MOST_TESTS:
+        note += f" These are the first {MOST_TESTS} of {len(shown):,} lines."
+    return _table("Paired tests", shown[:MOST_TESTS], columns, note)
 
 
-def trouble_table(summary: pd.DataFrame) -> Table:
-    troubled = summary[summary["failed"] + summary["skipped"] > 0]
-    columns: Columns = {
-        "failed": lambda line: str(line["failed"] or ""),
-        "skipped": lambda line: str(line["skipped"] or ""),
-        "first reason": lambda line: str(line["reason"]),
-    }
-    note = "These are left out of the means. A skipped method cannot run at that size or budget."
+def trouble_table(summary: pd.DataFrame, _: list[Metric]) -> Table:
+    troubled = summary[summary[_TROUBLES].sum(axis=1) > 0]
+    columns: Columns = {name: partial(_count, name=name) for name in _TROUBLES}
+    columns["first reason"] = lambda line: str(line["reason"])
+    note = (
+        "A crash, a false flip or an overrun budget counts in the means as no answer. A skipped "
+        "method has declared that it cannot run there, and is left out."
+    )
     return _table("Trials without a result", troubled, columns, note)
 
 
@@ -84,7 +88,7 @@ def _table(title: str, frame: pd.DataFrame, columns: Columns, note: str) -> Tabl
     """Leads with what tells the lines apart, and leaves out empty columns."""
     leading: Columns = {
         "model": lambda line: line["model"],
-        "d": lambda line: str(line["dims"]),
+        "d": lambda line: str(line["dims"] or ""),
         "explainer": lambda line: line.get("explainer", ""),
         "setting": lambda line: line["variant"],
     }
@@ -98,7 +102,12 @@ def _table(title: str, frame: pd.DataFrame, columns: Columns, note: str) -> Tabl
     cells = {name: column for name, column in cells.items() if any(column)}
     if "published" in cells:
         note += " Published values are from the paper's Figure 4."
-    return Table(title, list(cells), [list(row) for row in zip(*cells.values(), strict=True)], note)
+    rows = [list(row) for row in zip(*cells.values(), strict=True)]
+    return Table(title, list(cells), rows, note, n_keys=len(cells.keys() & leading.keys()))
+
+
+def _count(line: Line, name: str) -> str:
+    return f"{line[name]:,}" if line[name] else ""
 
 
 def _number(value: Any, spec: str) -> str:
@@ -119,9 +128,9 @@ def _interval(line: Line, name: str) -> str:
 
 
 def _reference(line: Line) -> str:
-    if not line["trials"]:
+    if not line["scored"]:
         return ""
-    if line["proved"] in (0, line["trials"]):
+    if line["proved"] in (0, line["scored"]):
         return "exact" if line["proved"] else "best known"
     return f"{line['proved']} exact, else best known"
 
@@ -131,5 +140,5 @@ def _seconds_format(seconds: float) -> str:
 
 
 def _seeds(line: Line) -> str:
-    others = [f"{line[status]} {status}" for status in ("failed", "skipped") if line[status]]
-    return ", ".join([str(line["trials"]), *others] if line["trials"] else others)
+    others = [f"{line[status]} {status}" for status in _TROUBLES if line[status]]
+    return ", ".join([str(line["scored"]), *others] if line["scored"] else others)

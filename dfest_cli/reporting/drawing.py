@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from colorsys import hls_to_rgb
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -13,12 +14,15 @@ from unicodedata import east_asian_width
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, and two more.
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and then others.
 PALETTE = ["#0072B2", "#E69F00", "#CC79A7", "#7F7F7F", "#009E73", "#D55E00", "#56B4E9"]
-PALETTE += ["#000000", "#8C6D31", "#6A3D9A"]
+PALETTE += ["#000000", "#8C6D31", "#6A3D9A", "#B5BD00", "#F781BF", "#00CFC1", "#882255"]
+PALETTE += ["#117733", "#E41A1C", "#332288", "#B39DDB", "#FFB38A"]
+_GOLDEN = 0.618034  # Steps of this share around the wheel of hues never meet.
 _MARKERS, _LINES = "o^Dv<>P", ["-", "--", "-.", (0, (5, 1, 1, 1, 1, 1))]
 RISE, FALL = "#1B9E77", "#C2402A"
 
@@ -53,11 +57,13 @@ def style() -> Iterator[None]:
 
 
 def look(number: int) -> dict[str, Any]:
-    """A colour, marker and line that no other number below 280 has."""
-    round_, colour = divmod(number, len(PALETTE))
-    marker = _MARKERS[(colour + round_) % len(_MARKERS)]
-    line = _LINES[round_ % len(_LINES)]
-    return {"color": PALETTE[colour], "marker": marker, "linestyle": line, "markersize": 4}
+    """A colour that no other number has, and a marker and line that set it further apart."""
+    if number < len(PALETTE):
+        colour = PALETTE[number]
+    else:
+        colour = to_hex(hls_to_rgb(number * _GOLDEN % 1, 0.3 + 0.1 * (number % 3), 0.7))
+    marker, line = _MARKERS[number % len(_MARKERS)], _LINES[number // 10 % len(_LINES)]
+    return {"color": colour, "marker": marker, "linestyle": line, "markersize": 4}
 
 
 def picture(name: str, caption: str, figure: Figure) -> Picture:
@@ -75,7 +81,10 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
             each.set_text(text.translate(table))
         buffer = io.BytesIO()
         figure.savefig(buffer, format=suffix, dpi=150, metadata=metadata)
-        figure.set_layout_engine("constrained" if lacking else "none")  # else laid out only once
+        if not lacking:
+            figure.set_layout_engine(
+                "none"
+            )  # The other file has the same text, and so the same layout.
         files[suffix] = buffer.getvalue()
     return Picture(name, caption, files, figure.get_figwidth(), bool(lacking))
 

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
@@ -17,12 +17,23 @@ if TYPE_CHECKING:
 MOST_ROWS = 500
 
 
+class Section(NamedTuple):
+    """Parts under one heading, which the page's contents list. One that is folded starts closed."""
+
+    heading: str
+    parts: Sequence["Table | Picture"]
+    is_folded: bool = False
+
+
 def page(
-    title: str, opening: Opening, parts: Sequence["Table | Picture"], versions: Mapping[str, str]
+    title: str,
+    opening: Opening,
+    parts: Sequence["Table | Picture"],
+    versions: Mapping[str, str],
+    sections: Sequence[Section] = (),
 ) -> bytes:
-    shown = [
-        part for part in parts if (part.rows if isinstance(part, Table) else not part.has_one_bar)
-    ]
+    shown = _worth_showing(parts)
+    sections = [each._replace(parts=_worth_showing(each.parts)) for each in sections]
     # The page allows this one script by its hash, so no text of a user's could run.
     script = ""
     if any(isinstance(part, Table) and part.is_searchable for part in shown):
@@ -34,6 +45,7 @@ def page(
             title=title,
             opening=opening,
             parts=shown,
+            sections=[each for each in sections if each.parts],
             versions=versions,
             most_rows=MOST_ROWS,
             script=script,
@@ -41,6 +53,12 @@ def page(
         )
     )
     return html.encode()
+
+
+def _worth_showing(parts: Sequence["Table | Picture"]) -> list["Table | Picture"]:
+    return [
+        part for part in parts if (part.rows if isinstance(part, Table) else not part.has_one_bar)
+    ]
 
 
 def view(opening: Opening, tables: Sequence[Table]) -> str:

@@ -1,6 +1,7 @@
 """Means with their spread and confidence, and paired tests between explainers."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from dfest_cli.core.arrays import Floats
 from dfest_cli.reporting.trials import ARENA, COSTS, SERIES, Trials
 
 CONFIDENCE = 0.95
+TIE = 1e-9
 
 
 def summarise(trials: Trials) -> pd.DataFrame:
-    """A line a series. Means are over its `ok` trials; the others are counted beside them."""
+    """A line a series. Means are over the `scored` trials, among which are the forfeits."""
     frame = trials.frame
     status = frame["status"]
     phases = [f"{phase}_{cost}" for phase in trials.phases for cost in ("seconds", "queries")]
@@ -21,15 +23,15 @@ def summarise(trials: Trials) -> pd.DataFrame:
     groups = frame.assign(
         trials=status == "ok",
         failed=status == "failed",
+        overran=status == "overran",
         skipped=status == "skipped",
         proved=frame["reference"] == "exact",
         reason=frame["reason"].where(status != "ok"),
         **{name: frame[name].astype(float) for name in measured},
     ).groupby(SERIES, sort=False)
-    counts = groups[["trials", "failed", "skipped", "proved"]].sum()
+    counts = groups[["trials", "failed", "overran", "skipped", "scored", "proved"]].sum()
     mean, std = groups[measured].mean(), groups[measured].std()
-    n = groups[measured].count().astype(float)
-    margin = std * stdtrit(n - 1, (1 + CONFIDENCE) / 2) / np.sqrt(n)
+    margin = half_width(std, groups[measured].count())
     limits = pd.DataFrame(
         {m.name: m.limits for m in trials.metrics} | dict.fromkeys(COSTS, (0, np.inf))
     )
@@ -48,6 +50,12 @@ def summarise(trials: Trials) -> pd.DataFrame:
     return pd.concat(parts, axis=1).reset_index()
 
 
+def half_width(std: Any, counts: Any) -> Any:
+    """Of the t interval for each mean."""
+    n = counts.astype(float)
+    return std * stdtrit(n - 1, (1 + CONFIDENCE) / 2) / np.sqrt(n)
+
+
 def compare(trials: Trials) -> pd.DataFrame:
     """Sign tests between explainers, seed by seed, Holm-corrected for each model, d and metric.
 
@@ -55,26 +63,22 @@ def compare(trials: Trials) -> pd.DataFrame:
     Swept explainers meet only at equal settings.
     """
     lines = []
-    ok = trials.frame[trials.frame["status"] == "ok"]
-    for (model, dims, *arena), cell in ok.groupby(["model", "dims", *ARENA], sort=False):
+    scored = trials.frame[trials.frame["scored"]]
+    for (model, dims, *arena), cell in scored.groupby(["model", "dims", *ARENA], sort=False):
         seeds, _ = pd.factorize(cell["seed"])
         series, names = pd.factorize(pd.MultiIndex.from_frame(cell[["explainer", "variant"]]))
         pairs = _pairs(list(names))
-        judged = [
-            each
-            for each in trials.metrics
-            if each.name != "changes" and cell[each.name].notna().any()
-        ]
+        judged = [each for each in trials.metrics if cell[each.name].notna().any()]
         for metric in judged if pairs else []:
             scores = np.full((len(names), seeds.max() + 1), np.nan)
             scores[series, seeds] = cell[metric.name]
             first, second = np.transpose(pairs)
             differences = scores[first] - scores[second]
-            above, below = (differences > 1e-9).sum(axis=1), (differences < -1e-9).sum(axis=1)
+            above, below = (differences > TIE).sum(axis=1), (differences < -TIE).sum(axis=1)
             wins, losses = (below, above) if metric.sign < 0 else (above, below)
             paired = np.isfinite(differences).sum(axis=1)
             means = np.nansum(differences, axis=1) / np.maximum(paired, 1)
-            p = np.minimum(1, 2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5))
+            p = sign_test(wins, losses)
             for (a, b), *numbers in zip(
                 pairs, paired, wins, losses, means, p, holm(p), strict=True
             ):
@@ -84,6 +88,11 @@ def compare(trials: Trials) -> pd.DataFrame:
                 )
     columns = ["model", "dims", "variant", "metric", "first", "second", "pairs", "wins", "losses"]
     return pd.DataFrame(lines, columns=[*columns, "mean_difference", "p", "p_holm", *ARENA])
+
+
+def sign_test(wins: Any, losses: Any) -> Floats:
+    """Two-sided p-values."""
+    return np.asarray(np.minimum(1, 2 * bdtr(np.minimum(wins, losses), wins + losses, 0.5)))
 
 
 def holm(p_values: Floats) -> Floats:

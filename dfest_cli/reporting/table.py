@@ -6,19 +6,8 @@ from dataclasses import dataclass, replace
 
 MOST_TIED = 3  # Of a tie, at most so many are named.
 _NUMERIC = re.compile(r"[-+<\d\[∞][\d.,e±+\-%> \[\]]*")
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-}
+GAP = 2  # between two columns in the terminal
+FOLDED = 28  # There, a column of text may be folded to this width.
 
 
 @dataclass(frozen=True)
@@ -31,6 +20,7 @@ class Table:
     note: str = ""
     bold: Sequence[Sequence[int]] = ()  # the row and column of each such cell
     is_searchable: bool = False  # and sortable, on a page
+    n_keys: int = 0  # the leading columns that say what a line is about
 
     def shortened(self, count: int) -> "Table":
         if len(self.rows) <= count:
@@ -44,6 +34,29 @@ class Table:
         for row, column in self.bold:
             cells[row][column] = bold % cells[row][column]
         return cells
+
+    def widths(self) -> list[int]:
+        return [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+
+    def within(self, width: int) -> list["Table"]:
+        """Itself, or if it is too wide, its columns in several tables that all have the keys."""
+        needs = [GAP + min(each, FOLDED) for each in self.widths()]
+        keys = list(range(self.n_keys))
+        parts = [keys.copy()]
+        for column in range(self.n_keys, len(needs)):
+            is_full = sum(needs[each] for each in [*parts[-1], column]) > width + GAP
+            if is_full and len(parts[-1]) > self.n_keys:
+                parts.append(keys.copy())
+            parts[-1].append(column)
+        return [
+            Table(
+                self.title if part is parts[0] else "",
+                [self.header[each] for each in part],
+                [[row[each] for each in part] for row in self.rows],
+                self.note if part is parts[-1] else "",
+            )
+            for part in parts
+        ]
 
     def numeric_columns(self) -> list[bool]:
         columns = zip(*self.rows, strict=True) if self.rows else [()] * len(self.header)
@@ -84,33 +97,6 @@ def to_markdown(tables: Iterable[Table]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def to_latex(tables: Iterable[Table]) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    lines = [r"% Needs \usepackage{booktabs}"]
-    for table in tables:
-        columns = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
-        lines += [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{_latex(table.title)}. {_latex(table.note)}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            line(map(_latex, table.header)),
-            r"\midrule",
-            *map(line, table.marked(_latex, r"\textbf{%s}")),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
-
-
 def _markdown(text: str) -> str:
     text = re.sub(r"([\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))

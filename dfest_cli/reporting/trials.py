@@ -1,7 +1,7 @@
 """A run's records as one table, a line a trial."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,10 +9,13 @@ import pandas as pd
 
 from dfest_cli import figure4
 from dfest_cli.core import Metric
+from dfest_cli.explainers import REFERENCE
 from dfest_cli.metrics import METRICS, TAKEN_NAMES
 from dfest_cli.metrics.nearness import nearness
 from dfest_cli.records.trial import TrialRecord
+from dfest_cli.statuses import OK
 
+ALL_MODELS = "all models"
 COSTS = ["queries", "calls", "seconds"]
 _IDENTITY = ["model", "dims", "seed", "explainer", "status"]
 _BUDGETS = ["precursors", "astar_budget", "max_queries"]
@@ -25,12 +28,17 @@ SERIES = ["model", "dims", "explainer", "variant", *ARENA]  # one setting over a
 
 @dataclass(frozen=True)
 class Trials:
-    """`variant` names the values of the `swept` options: those that vary within an explainer."""
+    """A line's `variant` names the values of the `swept` options, which vary within an explainer.
+
+    Attributes:
+        references: the names under which `exact` ran. It is shown, but is no rival.
+    """
 
     frame: pd.DataFrame
     swept: list[str]
     phases: list[str]
     metrics: list[Metric]
+    references: frozenset[str]
 
     @classmethod
     def of(
@@ -51,11 +59,23 @@ class Trials:
         options = [name for name in frame if name not in (*first, *_LAST)]
         frame = frame.reindex(columns=[*first, *options, *_LAST])
         columns = dict.fromkeys(_column(name) for each in swept.values() for name in each)
-        return cls(frame.astype(dict.fromkeys(names, float)), list(columns), phases, metrics)
+        references = frozenset(each.explainer for each in records if each.use == REFERENCE)
+        frame = frame.astype(dict.fromkeys(names, float))
+        return cls(frame, list(columns), phases, metrics, references)
+
+    def pooled(self) -> Self:
+        """As if every model were one, whose seeds are all of their rows."""
+        rows = self.frame.groupby(["model", "dims", "seed"], sort=False).ngroup()
+        unpublished = dict.fromkeys(["published_loss", "published_seconds"], np.nan)
+        return replace(
+            self, frame=self.frame.assign(model=ALL_MODELS, dims=0, seed=rows, **unpublished)
+        )
 
     def for_csv(self) -> pd.DataFrame:
         """Counts stay whole numbers where some trials lack them."""
-        frame = self.frame.drop(columns=["variant", "published_loss", "published_seconds"])
+        frame = self.frame.drop(
+            columns=["variant", "scored", "published_loss", "published_seconds"]
+        )
         exact = {metric.name for metric in self.metrics} - {"changes"}
         counts = [name for name in frame if name not in exact and not str(name).endswith("seconds")]
         return frame.assign(**frame[counts].convert_dtypes())
@@ -65,7 +85,8 @@ def metrics_of(records: Sequence[TrialRecord]) -> list[Metric]:
     """The built-in ones, and the users' own as their records describe them."""
     own = {name: each for record in records for name, each in record.own_metrics.items()}
     endless = (-np.inf, np.inf)
-    return METRICS + [
+    built_in = [metric for metric in METRICS if metric.name not in own]
+    return built_in + [
         Metric(name, _stored, each.better, each.tolerance, endless, heading=name)
         for name, each in own.items()
     ]
@@ -124,6 +145,7 @@ def _line(record: TrialRecord, swept: list[str], best: Mapping[Any, _Reference])
         "scores": str(record.scores_allowed).lower(),
         "saw": record.saw,
         "reason": record.reason,
+        "scored": record.status == OK or record.is_forfeit or record.answer is not None,
     }
     for name, value in (record.options | record.chosen).items():
         line[_column(name)] = str(value) if isinstance(value, list | dict) else value

@@ -86,9 +86,10 @@ def lost(trial: Trial, reason: str) -> TrialRecord:
     """For a trial that crashed its worker or ran out of time, and so has no truth at hand."""
     if trial.earlier:
         return _without_scores(trial, statuses.FAILED, reason)
-    of_clusters = [metric for metric in METRICS if metric.of_clusters and metric.better == "higher"]
     worst: dict[str, float | None] = {
-        metric.name: metric.limits[0] for metric in of_clusters if metric.suits(trial.instance.task)
+        metric.name: metric.limits[0]
+        for metric in METRICS
+        if metric.suits(trial.instance.task) and metric.is_zero_for_no_answer
     }
     forfeit = Measurement(metrics=worst, has_nearness=True, is_forfeit=True)
     return _record(trial, statuses.FAILED, reason, forfeit)
