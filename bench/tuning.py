@@ -16,22 +16,23 @@ SCALES = {
 
 # Each of these is changed alone, with the peer's other options at their defaults.
 SETTINGS = {
-    "deepfool": {"step": [1e-4, 0.01, 0.15, 0.3, 0.6]},
-    "bayes-plane": {"noise": [0.03, 0.1, 0.3], "drift": [0, 0.005, 0.06], "rounds": [60, 1000]},
+    "deepfool": {"step": [None, 1e-4, 0.01, 0.15, 0.3, 0.6, 1]},
+    "bayes-plane": {"noise": [0.01, 0.03, 0.1], "drift": [0.005, 0.06], "rounds": [60, 1000]},
     "surrogate": {
-        "data_share": [0, 0.03, 0.1, 0.3],
-        "rounds": [25, 80],
-        "memory": [300],
-        "generations": [1, 3],
-        "optimism": [0, 1],
+        "data_share": [0.1, 0.3, 0.5],
+        "rounds": [60],
+        "memory": [150, 500],
+        "generations": [2],
+        "optimism": [0.45, 2],
     },
-    "treecf": {"backend": ["genetic"], "nodes": [2000, 20_000, 200_000]},
+    "treecf": {"backend": ["genetic"], "nodes": [20_000, 200_000]},
 }
 MANHATTAN = {"distance": "manhattan", "scale": "mad"}
 MODELS = [
     ("german_credit", "deep", {}),
     ("adult", "logistic", {}),
     ("bike_sharing", "deep", MANHATTAN),
+    ("breast_cancer", "deep", {}),
     ("california_housing", "boosting", {}),
     ("adult", "boosting", MANHATTAN),
     ("breast_cancer", "boosting", MANHATTAN),

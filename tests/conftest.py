@@ -82,7 +82,7 @@ def in_chromium():
 
     def load(path, probe):
         html, probe = path.read_text(encoding="utf-8"), f"onload = () => {{ {probe} }}"
-        assert not re.search(r"""(src|href)=["'](?!data:)""", html)
+        assert not re.search(r"""(src|href)=["'](?!data:|#)""", html)
         # The page's own policy stays, and allows the probe as well.
         allowed = f"script-src 'sha256-{b64encode(sha256(probe.encode()).digest()).decode()}'"
         old = "script-src" if "script-src" in html else "img-src"

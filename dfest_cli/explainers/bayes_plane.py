@@ -30,7 +30,7 @@ def explain(
     *,
     samples: MostQueries = 8000,
     rounds: Rounds = 150,
-    noise: Annotated[Positive, Field(description="how far the boundary may stray")] = 0.1,
+    noise: Annotated[Positive, Field(description="how far the boundary may stray")] = 0.03,
     drift: Annotated[Real, Field(ge=0, description="how fast it forgets")] = 0.02,
 ) -> Explanation:
     """Fits a plane to labels. It gives the plane's weights for clusters, and else its flips."""

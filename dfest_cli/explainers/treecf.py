@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from dfest_cli.search.exact.trees import Options, TreeReading
 
 CLEARANCE = 1e-7  # It aims this far past the boundary, as sums in another order may differ.
+TIED = 1e-13  # Votes that differ by less are equal.
 Split = dict[str, Any]  # the fields of a treecf node that say which way a point goes
 
 
@@ -29,7 +30,7 @@ def explain(
     rng: np.random.Generator,
     *,
     backend: Annotated[Literal["genetic", "exact"], Field(description="its search")] = "exact",
-    nodes: Annotated[Queries, Field(description="the most that its exact search visits")] = 20_000,
+    nodes: Annotated[Queries, Field(description="the most that its exact search visits")] = 200_000,
 ) -> Explanation:
     """treecf's search on the model's own trees. It minimises the Manhattan distance."""
     import treecf
@@ -56,7 +57,8 @@ def explain(
             normalizers=1 / np.array(costs),
         )
         problem.oracle.enter_phase("method")
-        least = demand.least + demand.rounding + CLEARANCE
+        wins_a_tie = reading.inside.scale == "votes" and not demand.strict and not demand.least
+        least = -TIED if wins_a_tie else demand.least + demand.rounding + CLEARANCE
         with seeded_and_silent(rng):
             found = searcher.explain(
                 _in_its_terms(space, features, np.zeros((1, problem.n_features)))[0],

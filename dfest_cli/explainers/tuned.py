@@ -13,7 +13,7 @@ PROBES = 3
 # By peer and signal: a length; or, if negative, a multiple of the scale at which a third flip.
 BEST = {
     "gradient": {"smooth": 1e-6, "mixed": 0.15, "steps": 0.3, "labels": 1.0},
-    "deepfool": {"smooth": 0.01, "mixed": 0.01, "steps": 0.15},
+    "deepfool": {"smooth": 0.01, "mixed": 0.6, "steps": 0.3},
     "lime": {"smooth": 1e-4, "mixed": -0.5, "steps": -0.5, "labels": -1.0},
     "shap": {"smooth": 1e-4, "mixed": -1.5, "steps": -1.0, "labels": -1.5},
 }

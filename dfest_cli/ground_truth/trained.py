@@ -66,11 +66,13 @@ def classifier(kind: Kind, seed: int) -> Any:
 class Trained(Real):
     def __init__(self, model: Any, point: Floats, training_rows: Floats) -> None:
         from dfest_cli.models.inside import read_inside
+        from dfest_cli.problems.quick_trees import quick_predict_proba
 
+        predict_proba = quick_predict_proba(model, training_rows[:1])
         goal = Goal(classes=model.classes_).around(model.predict(point[None]))
         space = Space.around(point, 6 * training_rows.std(axis=0))
         super().__init__(
-            Predictor(model.predict_proba, model.predict_proba),
+            Predictor(predict_proba, predict_proba),
             space,
             goal,
             MAX_RADIUS,

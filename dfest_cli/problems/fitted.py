@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +13,7 @@ from dfest_cli.config.source import Source
 from dfest_cli.config.table_family import DEEP_LAYERS, Kind
 from dfest_cli.core import Goal, Predictor
 from dfest_cli.core.arrays import Floats, Labels, Output
-from dfest_cli.core.inside import Inside, Trees, Unreadable
+from dfest_cli.core.inside import Inside
 from dfest_cli.errors import UserError
 from dfest_cli.features.categories import Category
 from dfest_cli.features.feature import Feature
@@ -23,7 +22,7 @@ from dfest_cli.models.goals import goal_of
 from dfest_cli.models.inside import read_inside
 from dfest_cli.models.model import Model
 from dfest_cli.problems.point_model import PointModel
-from dfest_cli.problems.quick_trees import QuickTrees
+from dfest_cli.problems.quick_trees import quick_predict_proba
 
 
 class FittedModel(PointModel):
@@ -65,12 +64,8 @@ class FittedModel(PointModel):
 
     @cached_property
     def _predict_proba(self) -> Callable[[Floats], Output]:
-        with suppress(Unreadable):
-            if isinstance(trees := self._inside.scorer, Trees):
-                sample = self._design.matrix(self._design.training_points[:1])
-                return QuickTrees(self._inside, trees, sample).probabilities
-        predict_proba: Callable[[Floats], Output] = self._fitted.predict_proba
-        return predict_proba
+        sample = self._design.matrix(self._design.training_points[:1])
+        return quick_predict_proba(self._fitted, sample)
 
     def _probabilities(self, points: Floats) -> Output:
         return np.asarray(self._predict_proba(self._design.matrix(points)))

@@ -3,19 +3,32 @@
 With 300 trees that cost is several milliseconds, and a benchmark makes millions of calls.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, batches
-from dfest_cli.core.inside import Inside, Trees
+from dfest_cli.core.inside import Inside, Trees, Unreadable
 from dfest_cli.core.margins import softmax
+from dfest_cli.models.inside import read_inside
 
 VOTE_DECIMALS = 12  # Votes that tie must still tie when they are added up in another order.
 NODES_A_BATCH = 2**15  # So many stay in the processor's cache.
 
 
-class QuickTrees:
-    """For trees whose splits are all thresholds, and a matrix with no gaps, like the `sample`."""
+def quick_predict_proba(classifier: Any, sample: Floats) -> Callable[[Floats], Floats]:
+    """For one that dfest has fitted on a matrix of numbers with no gaps, such as the `sample`."""
+    with suppress(Unreadable):
+        inside = read_inside(classifier)
+        if isinstance(inside.scorer, Trees):
+            return _QuickTrees(inside, inside.scorer, sample).probabilities
+    predict_proba: Callable[[Floats], Floats] = classifier.predict_proba
+    return predict_proba
 
+
+class _QuickTrees:
     def __init__(self, inside: Inside, trees: Trees, sample: Floats) -> None:
         is_leaf = trees.left < 0
         nodes = np.arange(len(is_leaf))

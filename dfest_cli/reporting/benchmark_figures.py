@@ -22,7 +22,6 @@ MOST_PANELS = 12  # in one figure
 Looks = dict[str, dict[str, Any]]
 _Entry = tuple[Line2D, str]  # of a legend
 _HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 5, "linewidth": 1}
-_SAW = {"inside": "Saw inside the model:", "": "Gave no answer:"}
 _USUAL_ORDER = list(EXPLAINERS)
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
 
@@ -142,6 +141,7 @@ def _curves(
     summary: pd.DataFrame, x: str, x_title: str, measure: Measure, looks: Looks
 ) -> Iterator[Figure]:
     entries = _legend_columns(summary, measure, looks)
+    shade = min(0.1, 0.6 / len(looks))  # Many bands would hide the curves.
     lines_each = 1 + max(label(name).count("\n") for name in looks)
     legend_height = 0.2 * lines_each * len(entries[0])
     for figure, panels in _pages(summary, x != "dims", 2.6, legend_height):
@@ -150,7 +150,9 @@ def _curves(
                 series, own = series.sort_values(x), looks[str(name)]
                 mean, low, high = _interval(series, measure)
                 axes.plot(series[x], mean, zorder=3 if name == "dfest" else 2, linewidth=1.2, **own)
-                axes.fill_between(series[x], low, high, color=own["color"], alpha=0.1, linewidth=0)
+                axes.fill_between(
+                    series[x], low, high, color=own["color"], alpha=shade, linewidth=0
+                )
                 if measure.published:
                     axes.plot(
                         series[x], series[measure.published], "s:", color=own["color"], **_HOLLOW
@@ -213,7 +215,7 @@ def _legend_columns(summary: pd.DataFrame, measure: Measure, looks: Looks) -> li
     """Columns of one height. The names that saw the same start a new one, under a heading."""
     groups: dict[str, list[_Entry]] = {}
     for name, saw in what_each_saw(summary, "curve").items():
-        group = groups.setdefault(saw, [(_blank(), _SAW.get(saw, f"Saw {saw}:"))])
+        group = groups.setdefault(saw, [(_blank(), f"Saw {saw}:" if saw else "No answer:")])
         group.append((Line2D([], [], **looks[name]), label(name)))
     lists = [each for each in (*groups.values(), _published(summary, measure)) if each]
     longest = max(len(text) for each in lists for _, text in each)

@@ -54,9 +54,9 @@ class Duel:
         measure = f"mean {contest.lead.title}"
         mean = f"{self.first_mean:.3f}"
         if self.is_tie:
-            return f"{self.first} and {self.second} tie on {where}, with a {measure} of {mean}."
+            return f"{self.first} and {self.second} tie, over {where}, with a {measure} of {mean}."
         return (
-            f"{self.first} wins on {where}. Its {measure} is {mean}, against "
+            f"{self.first} wins, over {where}. Its {measure} is {mean}, against "
             f"{self.second_mean:.3f} for {self.second}."
         )
 

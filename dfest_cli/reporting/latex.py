@@ -57,7 +57,7 @@ def fitted_float(kind: str, caption: str, body: list[str]) -> str:
         *body,
         "}",
     ]
-    content = [caption_line, *box] if kind == "table" else [*box, caption_line]
+    content = [caption_line, r"\smallskip", *box] if kind == "table" else [*box, caption_line]
     return "\n".join([rf"\begin{{{kind}}}[htbp]", r"\centering", *content, rf"\end{{{kind}}}"])
 
 

@@ -12,7 +12,7 @@ from dfest_cli.reporting.statistics import half_width
 from dfest_cli.reporting.table import Table
 
 MOST_COLUMNS = 6  # that fit a page
-_ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+_ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 
 
 def scoreboard(contest: Contest) -> Table:

@@ -43,7 +43,11 @@ class RowPage:
             *(self._of_batch() if audit.is_batch else self._of_few()),
             row_tables.trouble_table(audit.results),
             row_tables.held_table(audit.results),
-            row_tables.columns_table(audit.features, audit.within if audit.is_batch else None),
+            row_tables.columns_table(
+                audit.features,
+                audit.within if audit.is_batch else None,
+                audit.selection.settings if audit.selection else {},
+            ),
             audit_tables.provenance_table(audit),
         ]
 

@@ -1,10 +1,12 @@
 """The tables of explained rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
+from typing import Any
 
 from dfest_cli.cells import number
+from dfest_cli.config.scales import MAD, RANGE, scale_name
 from dfest_cli.features.description import Description
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.table import Table, what_is_cut
@@ -16,9 +18,10 @@ from dfest_cli.statuses import OK
 MOST_LINES = 20
 MOST_CHANGES = 6  # A flip's line names so many of its changes, the largest first.
 _DISTANCE = (
-    "Distance is the size of a change. It is 1 for one number moved by its scale, which is usually "
-    "six standard deviations, and a change of category is usually 0.33."
+    "Distance is the size of a change. It is 1 for one number moved by its scale. By default that "
+    "is six standard deviations, and a change of category is 0.33."
 )
+_SCALES = {MAD: "median absolute deviation (MAD)", RANGE: "range"}
 _TERMS = {
     "Simplest flips": "Simplest flips make the fewest changes, then one more if that is nearer.",
     "Nearest flip": "The nearest flip is the smallest change found, of any number of features.",
@@ -114,13 +117,19 @@ def held_table(results: Sequence[RowResult]) -> Table:
     return Table("Held fixed", ["feature", "reason", "rows"], rows, note)
 
 
-def columns_table(features: Sequence[Description], within: float | None) -> Table:
+def columns_table(
+    features: Sequence[Description], within: float | None, settings: Mapping[str, Any]
+) -> Table:
     header = ["feature", "kind", "range", "scale", "why fixed", "notes"]
     rows = [
         [each.name, each.kind, each.range, _scale(each.scale), each.fixed, each.notes]
         for each in features
     ]
     note = "A number's scale is the move that counts as a distance of 1."
+    if name := scale_name(settings.get("scale")):
+        note += f" Here that is its {_SCALES[name]}."
+    if settings.get("distance") == "manhattan":
+        note += " Distance is Manhattan: the features' moves add up."
     if within is not None:
         header.insert(4, "fragile within")
         for row, each in zip(rows, features, strict=True):

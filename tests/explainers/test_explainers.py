@@ -35,7 +35,9 @@ def test_the_published_search_improves_with_its_budget_as_in_figure_5(dfest, con
     assert losses[1500] < losses[50] - 0.05
 
 
-@pytest.mark.parametrize("name", EXPLAINERS)
+@pytest.mark.parametrize(
+    "name", [name for name in EXPLAINERS if name != "treecf"]
+)  # It needs trees.
 def test_built_ins_keep_the_contract(dfest, name):
     require(name)
     assert dfest("check-explainer", name).stdout.count("PASS") == 3

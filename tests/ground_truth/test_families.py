@@ -65,3 +65,19 @@ def test_trained_truth_matches_the_logistic_closed_form():
 def test_trained_refuses_too_many_features():
     with pytest.raises(CannotRun, match="12"):
         trained.build(13, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("family", [paper, linear, sphere, rules, basins])
+def test_an_uneven_score_changes_no_label_and_hides_the_ranking(family):
+    uneven = family.build(8, np.random.default_rng(0), unevenness=0.3)
+    rng = np.random.default_rng(1)
+    offsets = rng.normal(size=(4000, 8)) * rng.random((4000, 1))
+    scores = uneven.scores(offsets)
+    assert np.array_equal(scores >= 0.5, uneven.flips(offsets))
+    is_unsaturated = (scores > 1e-6) & (scores < 1 - 1e-6)
+    scores, offsets = scores[is_unsaturated], offsets[is_unsaturated]
+    factors = np.log(scores / (1 - scores)) / (4 * (uneven.reach(offsets) - 1))
+    assert (factors.min(), factors.max()) == pytest.approx((0.74, 1.35), abs=0.02)
+    if family is not basins:  # Its basins also grow steeper.
+        even = family.build(8, np.random.default_rng(0))
+        assert np.array_equal(even.truth(8).clusters, uneven.truth(8).clusters)

@@ -57,7 +57,8 @@ def test_report_rebuilds_every_file_from_the_records(dfest):
 
 def test_an_explainers_name_stays_text(dfest, write):
     text = f"dims: [2, 4]\nseeds: 2\nexplainers:\n  '{NASTY}': {{use: random}}\n  dfest: {{}}\n"
-    assert NASTY in dfest("run", write("c.yaml", text), "--out", "out").stdout
+    printed = dfest("run", write("c.yaml", text), "--out", "out").stdout
+    assert NASTY in " ".join(printed.split())
     assert set(pd.read_csv("out/trials.csv").explainer) == {"dfest", f"'{NASTY}"}
     assert "<script>" not in Path("out/report.html").read_text()
     assert r"&lt;/script&gt; \[bold\]\$x_1\$ \| 50% &amp; \\x" in Path("out/tables.md").read_text()
@@ -88,7 +89,7 @@ def svg_texts(path):
 
 
 def test_every_curve_has_a_name_and_a_look_of_its_own(dfest, write):
-    assert len({str(look(number)) for number in range(280)}) == 280
+    assert len({look(number)["color"].lower() for number in range(280)}) == 280
     text = "{dims: 4, seeds: 2, explainers: {dfest: {max_queries: [50, 99], precursors: 1..23:1}}}"
     dfest("run", write("c.yaml", text), "--out", "out")
     names = {f"dfest (precursors={count})" for count in range(1, 24)}
