@@ -22,7 +22,7 @@ SETTINGS = {
         "data_share": [0.1, 0.3, 0.5],
         "rounds": [60],
         "memory": [150, 500],
-        "generations": [2],
+        "generations": [1, 3],
         "optimism": [0.45, 2],
     },
     "treecf": {"backend": ["genetic"], "nodes": [20_000, 200_000]},

@@ -1,12 +1,12 @@
-# The leaderboard in under a minute. `make gate` checks it against results/baseline.
+# The leaderboard's clusters in under a minute. `make gate` checks it against results/baseline.
 model:
-  - paper
-  - linear
-  - sphere
-  - basins
-  - rules
+  - paper: &uneven {unevenness: 0.3}
+  - linear: *uneven
+  - sphere: *uneven
+  - basins: *uneven
+  - rules: *uneven
   - trained: {kind: [logistic, boosting], dims: 6}
 dims: 12
 seeds: 3
 max_queries: 3000
-explainers: [dfest, dfest-paper, lime-paper, random, lime, shap, shapiq, hopskipjump, dice]
+explainers: [dfest, dfest-paper, lime-paper, random, lime, shap, shapiq, hopskipjump, dice, bayes-plane]

@@ -1,28 +1,56 @@
-# The top 8 clusters of every family, at equal budgets. Needs: pip install '.[peers]'
+# All of docs/leaderboard.md. Needs: pip install '.[peers]'
 model:
-  - paper
-  - linear
-  - sphere
-  - basins
-  - rules
-  - trained: {kind: [logistic, mlp, forest, boosting], dims: 8}
+  # The nearest flip. L2 is the default distance; MAD and Gower are Manhattan.
+  - table: {name: adult boosting L2, data: adult, kind: boosting, trees: 300, exact_seconds: 10}
+  - table: {name: adult deep MAD, data: adult, kind: deep, explain: &MAD {distance: manhattan, scale: mad}}
+  - table: {name: adult logistic L2, data: adult, kind: logistic}
+  - table: {name: credit boosting MAD, data: german_credit, kind: boosting, trees: 300, exact_seconds: 10, explain: *MAD}
+  - table: {name: credit deep L2, data: german_credit, kind: deep}
+  - table: {name: credit logistic MAD, data: german_credit, kind: logistic, explain: *MAD}
+  - table: {name: Texas boosting L2, data: texas_housing, kind: boosting, trees: 300, exact_seconds: 10}
+  - table: {name: Texas deep Gower, data: texas_housing, kind: deep, explain: &Gower {distance: manhattan, scale: range}}
+  - table: {name: Texas forest Gower, data: texas_housing, kind: forest, trees: 300, exact_seconds: 10, explain: *Gower}
+  - table: {name: diamonds boosting Gower, data: diamonds, kind: boosting, trees: 300, exact_seconds: 10, explain: *Gower}
+  - table: {name: diamonds deep L2, data: diamonds, kind: deep}
+  - table: {name: diamonds logistic Gower, data: diamonds, kind: logistic, explain: *Gower}
+  - table: {name: bikes boosting L2, data: bike_sharing, kind: boosting, trees: 300, exact_seconds: 10}
+  - table: {name: bikes deep MAD, data: bike_sharing, kind: deep, explain: *MAD}
+  - table: {name: bikes forest MAD, data: bike_sharing, kind: forest, trees: 300, exact_seconds: 10, explain: *MAD}
+  - table: {name: California boosting MAD, data: california_housing, kind: boosting, trees: 300, exact_seconds: 10, explain: *MAD}
+  - table: {name: California deep L2, data: california_housing, kind: deep}
+  - table: {name: California forest L2, data: california_housing, kind: forest, trees: 300, exact_seconds: 10}
+  - table: {name: cancer boosting L2, data: breast_cancer, kind: boosting, trees: 300, exact_seconds: 10}
+  - table: {name: cancer deep Gower, data: breast_cancer, kind: deep, explain: *Gower}
+  - table: {name: cancer logistic L2, data: breast_cancer, kind: logistic}
+  - table: {name: diabetes boosting Gower, data: diabetes, kind: boosting, trees: 300, exact_seconds: 10, explain: *Gower}
+  - table: {name: diabetes deep L2, data: diabetes, kind: deep}
+  - table: {name: diabetes forest L2, data: diabetes, kind: forest, trees: 300, exact_seconds: 10}
+  # The top 8 clusters.
+  - paper: &uneven {unevenness: 0.3}
+  - linear: *uneven
+  - sphere: *uneven
+  - basins: *uneven
+  - rules: *uneven
+  - trained: {kind: [mlp, boosting], dims: 6}
 dims: 32
-seeds: 8
-scores: [true, rounded, false]
-max_queries: [150, 500, 2000, 8000]
+seeds: 30
+scores: [true, false]
+max_queries: [150, 500, 2500]
 explainers:
   dfest: {}
+  surrogate: {}
+  bayes-plane: {}
+  deepfool: {}
   hill-climb: {}
   gradient: {}
-  lime: {samples: 8000}
-  shap: {samples: 8000}
+  lime: {}
+  shap: {}
   cgba: {}
   hopskipjump: {}
-  # These are slow, or far behind at any budget, and run at one.
-  shapiq: {max_queries: 2000}
-  dice: {max_queries: 2000}
-  growing-spheres: {max_queries: 8000}
-  nice: {max_queries: 8000}
-  dfest-paper: {max_queries: 8000}
-  lime-paper: {max_queries: 8000}
-  random: {max_queries: 8000}
+  growing-spheres: {}
+  nice: {}
+  # This is slow and far behind, so it runs at one budget.
+  dice: {max_queries: 2500}
+  # These ask nothing.
+  treecf: {max_queries: 1}
+  exact: {max_queries: 1}

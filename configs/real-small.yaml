@@ -1,8 +1,10 @@
-# configs/real.yaml in a few seconds. `make gate` checks it against results/baseline.
+# The leaderboard's tables in under a minute. `make gate` checks it against results/baseline.
 model:
-  - table: {data: german_credit, kind: [logistic, boosting], trees: 20}
-  - table: {data: breast_cancer, kind: forest, trees: 20}
+  - table: {name: credit, data: german_credit, kind: [logistic, boosting], trees: 20}
+  - table: {name: cancer forest, data: breast_cancer, kind: forest, trees: 20}
+  - table: {name: Texas boosting MAD, data: texas_housing, kind: boosting, trees: 300, explain: {distance: manhattan, scale: mad}}
+  - table: {name: diabetes logistic Gower, data: diabetes, explain: {distance: manhattan, scale: range}}
 seeds: 3
 scores: [true, false]
 max_queries: 1000
-explainers: [dfest, hill-climb, gradient, lime, cgba, growing-spheres, nice, dice, exact]
+explainers: [dfest, surrogate, bayes-plane, deepfool, hill-climb, gradient, lime, cgba, growing-spheres, nice, dice, treecf, exact]

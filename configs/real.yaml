@@ -1,4 +1,4 @@
-# The nearest flip on public tables, against the exact optimum. Needs: pip install '.[peers]'
+# The nearest flip under small models, in a few minutes. Needs: pip install '.[peers]'
 model:
   - table: {data: german_credit, kind: &kinds [logistic, mlp, forest, boosting]}
   - table: {data: adult, kind: *kinds}

@@ -34,7 +34,7 @@ def explain(
         Real, Field(ge=0, le=1, description="of the queries, for real rows")
     ] = 0.3,
     memory: Annotated[Whole, Field(ge=4, le=4000, description="queries that it fits")] = 300,
-    generations: Annotated[Whole, Field(ge=1, le=100, description="of candidates")] = 1,
+    generations: Annotated[Whole, Field(ge=1, le=100, description="of candidates")] = 2,
     optimism: Annotated[Real, Field(ge=0, description="the weight of doubt")] = 1.0,
 ) -> Explanation:
     """Fits the margins so far, and asks about the best points inside the distance to beat."""
