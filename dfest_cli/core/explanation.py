@@ -90,13 +90,14 @@ class Explanation:
 
     def joined_by(self, flips: Floats, cost: Cost) -> Self:
         """With further flips in its pool, which rank no cluster."""
-        return replace(self, pool=self.pool + FlipPool.of(flips, cost))
+        return replace(self, pool=self.pool + FlipPool.of(flips, cost), claimed=None)
 
     def top(self, k: int) -> Self:
         """The best `k` clusters. Weights rank every cluster, so for them the list may grow."""
         if self.weights is not None:
             return replace(self, clusters=_best_aligned(self.weights, k))
-        return replace(self, clusters=self.clusters[:k], pool=self.pool[self.pool.ranks < k])
+        pool = self.pool[self.pool.ranks < k]
+        return replace(self, clusters=self.clusters[:k], pool=pool, claimed=None)
 
     def noting(self, **settings: float) -> Self:
         return replace(self, settings={**self.settings, **settings})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.arrays import Floats, Indices, batches
 from dfest_cli.core.space import Space
 
 MOST_CATEGORIES = 6  # Only so many changes of category are considered, the best for their cost.
@@ -13,8 +13,13 @@ def steepest_points(space: Space, weights: Floats, radii: Floats) -> Floats:
 
     It tries a few sets of changes of category, and lets the numbers spend what each set leaves.
     """
-    cost, d = space.cost, len(weights)
     starts = _changes_of_category(space, weights, float(radii.max()))
+    parts = batches(len(radii), starts.size)
+    return np.concatenate([_best_of(starts, space, weights, radii[part]) for part in parts])
+
+
+def _best_of(starts: Floats, space: Space, weights: Floats, radii: Floats) -> Floats:
+    cost, d = space.cost, len(weights)
     limits = np.repeat(cost.terms(radii), len(starts))
     points = np.tile(starts, (len(radii), 1))
     left = limits - cost.terms(points).sum(axis=1)

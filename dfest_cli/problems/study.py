@@ -17,7 +17,6 @@ from dfest_cli.core.real_rows import RealRows
 from dfest_cli.errors import UserError
 from dfest_cli.features.categories import Category
 from dfest_cli.features.numbers import Number
-from dfest_cli.features.one_hot import Group
 from dfest_cli.features.schema import Schema
 from dfest_cli.models.model import Model
 from dfest_cli.problems import files, public_tables
@@ -89,11 +88,12 @@ class Study:
     def real_rows(self) -> RealRows:
         """Those that plausibility is judged on. None of them is in an explainer's background."""
         schema = self.subject.schema
-        kinds = [None if each.is_dropped else type(each) for each in schema.features] + [None]
+        # The last place of a point is no feature, and a dropped feature counts for nothing.
+        features = [*(None if each.is_dropped else each for each in schema.features), None]
         return RealRows(
             schema.encode(_in_columns_of(schema, self._unseen[:MOST_JUDGES])),
-            is_number=np.array([kind is Number for kind in kinds]),
-            is_category=np.array([kind in (Category, Group) for kind in kinds]),
+            is_number=np.array([isinstance(each, Number) for each in features]),
+            is_category=np.array([isinstance(each, Category) for each in features]),
         )
 
     def predict(self, frame: pd.DataFrame) -> Labels:

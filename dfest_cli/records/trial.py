@@ -50,7 +50,6 @@ class StoredAnswer(_Stored):
     distances: list[float] | None
     weights: list[float] | None
     flips: list[StoredFlip] = []
-    lower_bound: float = 0.0
 
 
 class StoredTruth(_Stored):

@@ -16,6 +16,7 @@ from dfest_cli.reporting.trials import ARENA, Trials
 
 DECIMALS = 3  # Means that are shown alike are ranked alike.
 _BUDGET = r"(?:^|, )max_queries=([^,]*)"
+_TASKS = {"nearest": "for the nearest flip", "clusters": "for clusters"}
 _TRACKS = {"true": "with scores", "false": "from labels", "rounded": "with rounded scores"}
 
 
@@ -62,7 +63,11 @@ class Contest:
     @property
     def short_name(self) -> str:
         """As in `scores, 500`."""
-        return re.sub(r"\b(with|from|at) | queries|(?<=rounded) scores", "", ", ".join(self.words))
+        return re.sub(
+            r"\b(with|from|at|for|the) | queries| flip|(?<=rounded) scores",
+            "",
+            ", ".join(self.words),
+        )
 
     @cached_property
     def blocks(self) -> list[str]:
@@ -124,9 +129,11 @@ def contests_of(trials: Trials, arena: Arena) -> Iterator[Contest]:
     for budget in budgets.dropna().unique().tolist() or [""]:
         fits = budgets.isna() & ~(most_spent > _limit(budget))
         scored = frame[(fits | (budgets == budget)) & frame["scored"]]
-        words = [f"at {int(budget):,} queries"] if budget.isdigit() else []
+        words = [_TASKS.get(word, word) for word in arena.words]
+        if budget.isdigit():
+            words.append(f"at {int(budget):,} queries")
         if len(scored):
-            yield Contest(arena, budget, scored, [*arena.words, *words])
+            yield Contest(arena, budget, scored, words)
 
 
 def _limit(budget: str) -> float:

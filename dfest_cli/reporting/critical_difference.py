@@ -55,7 +55,10 @@ class Diagram:
             f"{title}. Lower is better. A bar joins methods that Nemenyi's test cannot tell apart "
             f"at the 5% level. In brackets is what each saw. {standings.in_words()}"
         )
-        diagram = cls("_".join(["critical_difference", *contest.words]), caption)
+        diagram = cls(
+            "_".join(filter(None, ["critical_difference", *contest.arena.words, contest.budget])),
+            caption,
+        )
         ranks = standings.mean_ranks
         per_rank = AXIS / (len(ranks) - 1)
         diagram._add_axis(len(ranks), per_rank, standings.critical_difference)
@@ -117,7 +120,7 @@ class Diagram:
                 )
             for x, y, text, align in self.texts:
                 axes.text(x, y, text, ha=align, va="center", fontsize=8.5)
-            return picture(self.name.replace(",", "").replace(" ", "_"), self.caption, figure)
+            return picture(self.name.replace(" ", "_"), self.caption, figure)
 
     def latex(self) -> str:
         """In LaTeX's own picture environment, so that it needs no package and no other file."""

@@ -47,7 +47,7 @@ def accepted(answer: object, problem: Problem) -> Explanation:
         claimed = answer.offsets if answer.claimed is None else answer.claimed
         ranked = Explanation.from_flips(space.project(claimed.reshape(-1, d)), space.cost)
         pool, clusters = ranked.pool, ranked.clusters
-    return replace(answer, clusters=clusters, pool=pool, claimed=None).top(problem.top_k)
+    return replace(answer, clusters=clusters, pool=pool).top(problem.top_k)
 
 
 def _refuse_other_width(array: Floats | Clusters, d: int) -> None:

@@ -11,6 +11,8 @@ rows: 0-19                 # positions in the data, from 0; leave out for all
 # positive_class: approved # ... on this class's probability
 # target_min: 250000       # for a regressor: the value to reach; also target_max
 # categories: fixed        # hold text, yes/no and dummy columns
+# distance: manhattan      # add up the moves; by default Euclidean
+# scale: mad               # or range; by default six standard deviations
 # bounds: none             # let values leave the data's range
 
 # decision: declined       # only rows that the model decides so; also where and sample

@@ -31,6 +31,7 @@ class Attempt:
     ) -> None:
         self._built = built
         self._explainer = explainer
+        self._chosen = {}
         nearest = built.solution.nearest
         if nearest and nearest.lower_bound == np.inf:
             raise CannotRun("no flip of this row exists")
@@ -40,6 +41,9 @@ class Attempt:
             rng = instance.rng(f"explainer {explainer.name}")
             case.entrant = Entrant(explainer.load(), rng, explainer.options["max_queries"])
             run_stages([case])
+            self._chosen = {
+                name: np.asarray(value).item() for name, value in case.explanation.settings.items()
+            }
         except BudgetExceeded as error:
             case.end(statuses.OVERRAN, str(error))
         except CannotRun:
@@ -79,7 +83,7 @@ class Attempt:
             distance=answer.distance,
             optimum=built.solution.optimum,
             best_known=nearest.distance if nearest else None,
-            chosen={name: np.asarray(value).item() for name, value in answer.settings.items()},
+            chosen=self._chosen,
             answer=stored_answer(answer, built),
             truth=stored_truth(answer, built.truth),
             row=stored_row(built),

@@ -23,7 +23,6 @@ def stored_answer(answer: Explanation, built: Built) -> StoredAnswer:
         distances=None if has_weights else answer.distances.tolist(),
         weights=None if answer.weights is None else answer.weights.tolist(),
         flips=[_stored_flip(*each, built) for each in flips],
-        lower_bound=answer.lower_bound,
     )
 
 
@@ -38,7 +37,6 @@ def restored_answer(measurement: Measurement, stored: StoredAnswer, built: Built
         FlipPool.of(space.encode(points), space.cost, ranks=ranks, points=points),
         weights=None if stored.weights is None else np.array(stored.weights),
         settings=dict(measurement.chosen),
-        lower_bound=stored.lower_bound,
     )
 
 
