@@ -8,8 +8,8 @@ from dfest_cli.reporting.table import Table
 FIRST_SEED = 1000
 SEEDS = 10
 VARIANTS = [
-    {"basins": {"real_weights": True, "unevenness": 0.2}},
-    {"basins": {"real_weights": True, "unevenness": 0.5}},
+    {"basins": {"real_weights": True, "steepness": 0.2}},
+    {"basins": {"real_weights": True, "steepness": 0.5}},
     {"rules": {"min_size": 4, "max_size": 7}},
 ]
 

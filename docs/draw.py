@@ -1,20 +1,16 @@
-"""`make figures`: redraws docs/images/ from real runs, and prints the leaderboard's tables.
+"""`make figures`: redraws docs/images/ from real runs.
 
-Arguments pick parts: `planes`, the name of a config in COPIES, or `tables`, which runs nothing and
-reads results/real and results/leaderboard.
+Arguments pick parts: `planes`, or the name of a config in COPIES.
 """
 
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import stats
 
 from dfest_cli.core import Oracle, Predictor, Problem
 from dfest_cli.core.clusters import cluster_of, directions, to_text
@@ -23,18 +19,14 @@ from dfest_cli.core.space import offsets_only
 from dfest_cli.explainers import dfest, dfest_paper
 from dfest_cli.ground_truth import paper
 from dfest_cli.reporting.drawing import FALL, PALETTE, RISE, picture, style
-from dfest_cli.reporting.table import Table, to_markdown
 
 IMAGES = Path("docs/images")
 COPIES = {
     "figure4": ("run", {"loss_by_dims": "figure4_loss", "time_by_dims": "figure4_time"}),
     "figure5": ("run", {"loss_by_astar_budget": "figure5"}),
-    "leaderboard": ("run", {"precision_by_max_queries_with_scores": "leaderboard"}),
-    "real": ("run", {}),
+    "leaderboard": ("run", {"nearness_by_max_queries_over_all_nearest_with_scores": "leaderboard"}),
     "breast_cancer": ("explain", {"clusters_row19": "figure7", "importance_row19": "figure8"}),
 }
-TRACKS = {"true": "scores", "rounded": "rounded", "false": "labels"}
-LEVEL = 0.01  # means that differ by no more than this are a tie
 MODEL = paper.Paper(np.array([1, 1], dtype=np.int8), np.array([1.0, 3.0]))
 
 
@@ -98,134 +90,6 @@ def queries_of(explain, **options) -> tuple[dict[str, np.ndarray], np.ndarray]:
     return {name: np.concatenate(parts) for name, parts in asked.items()}, answer.offsets
 
 
-def trials_of(run: str) -> pd.DataFrame:
-    """Those that gave an answer from queries alone."""
-    trials = pd.read_csv(f"results/{run}/trials.csv", dtype={"scores": str}, low_memory=False)
-    trials = trials[(trials.status == "ok") & (trials.explainer != "exact")]
-    return trials.assign(
-        model=trials.model.str.replace(r"table|trained|data=|kind=|[()]", "", regex=True),
-        track=pd.Categorical(trials.scores.map(TRACKS), list(TRACKS.values())),
-    )
-
-
-def duels(trials: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """dfest and the best peer, for each model, track and budget."""
-    rows, keys = [], ["model", "track", "max_queries"]
-    for key, own in trials.groupby(keys, observed=True, sort=False):
-        values = own.pivot(index="seed", columns="explainer", values=metric)
-        leads = values.drop(columns="dfest").sub(values.dfest, axis=0)
-        lead, peer = leads.mean(), leads.mean().idxmax()
-        is_clear = (lead > LEVEL) & (lead > leads.sem() * stats.t.ppf(0.975, leads.count() - 1))
-        means = values.dfest.mean(), values[peer].mean()
-        rows.append([*key, peer, *means, lead[peer], is_clear.any()])
-    return pd.DataFrame(rows, columns=[*keys, "peer", "ours", "theirs", "lead", "clear"])
-
-
-def overall(title: str, trials: pd.DataFrame, metric: str) -> Table:
-    rows, met = [], duels(trials, metric)
-    for (track, budget), own in trials.groupby(["track", "max_queries"], observed=True):
-        means = own.groupby("explainer")[metric].mean()
-        times = 1000 * own.groupby("explainer").seconds.median()
-        peer = means.drop("dfest").idxmax()
-        lead = met.lead[(met.track == track) & (met.max_queries == budget)]
-        counts = (lead < -LEVEL).sum(), (lead.abs() <= LEVEL).sum(), (lead > LEVEL).sum()
-        cells = [f"{means['dfest']:.2f}", f"{means[peer]:.2f} {peer}", " / ".join(map(str, counts))]
-        rows.append([track, f"{budget:,}", *cells, f"{times['dfest']:.0f} / {times[peer]:.0f}"])
-    header = ["track", "queries", "dfest", "best peer", "won / tied / lost", "ms, dfest / peer"]
-    return Table(title, header, rows)
-
-
-def setbacks(title: str, trials: pd.DataFrame, metric: str) -> Table:
-    def cell(own: pd.DataFrame) -> str:
-        parts = [
-            f"{each.max_queries:,}: {each.peer} {each.theirs:.2f} v {each.ours:.2f}"
-            + " †" * each.clear
-            for each in own[own.lead > LEVEL].itertuples()
-        ]
-        tied = [f"{budget:,}" for budget in own.max_queries[own.lead.abs() <= LEVEL]]
-        ties = "all tied" if len(tied) == len(own) else f"tied at {', '.join(tied)}"
-        return "; ".join(parts + [ties] * bool(tied))
-
-    rows = [
-        [model, *(cell(own[own.track == track]) for track in TRACKS.values())]
-        for model, own in duels(trials, metric).groupby("model", sort=False)
-    ]
-    return Table(title, ["model", *TRACKS.values()], [row for row in rows if any(row[1:])])
-
-
-def over_optimum(trials: pd.DataFrame) -> Table:
-    own = trials[(trials.explainer == "dfest") & (trials.reference == "exact")]
-    groups = {
-        "logistic": own.model.str.contains("logistic"),
-        "logistic, 30 features": own.model == "breast_cancer, logistic",
-        "forest": own.model.str.contains("forest"),
-        "boosting": own.model.str.contains("boosting"),
-    }
-    rows = []
-    for (track, budget), each in own.groupby(["track", "max_queries"], observed=True):
-        logs = -np.log(each.nearness[each.nearness > 0])
-        ratios = [f"{np.exp(logs[chosen[logs.index]].mean()):.3f}" for chosen in groups.values()]
-        rows.append([track, f"{budget:,}", *ratios, str(len(each) - len(logs))])
-    return Table("Distance over the optimum", ["track", "queries", *groups, "no flip"], rows)
-
-
-def by_family(trials: pd.DataFrame) -> Table:
-    own = trials[trials.explainer == "dfest"]
-    means = own.pivot_table("precision_at_k", ["track", "max_queries"], "model", observed=True)
-    means = means[own.model.unique()]
-    rows = [[t, f"{b:,}", *(f"{v:.2f}" for v in line)] for (t, b), line in means.iterrows()]
-    return Table("Precision of dfest", ["track", "queries", *means.columns], rows)
-
-
-def costs(trials: pd.DataFrame, metric: str) -> dict[str, str]:
-    """How often dfest needs half of a peer's queries, or time, for the same quality."""
-    verdicts, ratios = [], []
-    for _, own in trials.groupby(["model", "track"], observed=True):
-        curves = own.groupby(["explainer", "max_queries"]).agg(
-            quality=(metric, "mean"), queries=("queries", "mean"), seconds=("seconds", "median")
-        )
-        ours, peers = curves.loc["dfest"], curves.drop("dfest")
-        for _, curve in peers.groupby("explainer"):
-            enough = curve.quality.max() - LEVEL
-            half = curve.queries[curve.quality >= enough].min() / 2
-            if half >= own.dims.iloc[0] and enough > 0:
-                is_met = (ours.quality[ours.queries <= half] >= enough).any()
-                is_missed = (ours.quality[ours.queries >= half][:1] < enough).any()
-                is_missed |= ours.quality.max() < enough
-                verdicts.append("met" if is_met else "missed" if is_missed else "open")
-        for point in ours[ours.quality > LEVEL].itertuples():
-            if len(rivals := peers.seconds[peers.quality >= point.quality - LEVEL]):
-                ratios.append(point.seconds / rivals.min())
-    met = duels(trials, metric)
-    return {
-        "A peer is clearly ahead": f"{met.clear.sum()} of {len(met)}",
-        "The same, from 500 queries": f"{met.clear[met.max_queries >= 500].sum()} of "
-        f"{(met.max_queries >= 500).sum()}",
-        "Half the queries: met / missed / open": " / ".join(
-            str(verdicts.count(each)) for each in ("met", "missed", "open")
-        ),
-        "Half the time: met": f"{sum(each <= 0.5 for each in ratios)} of {len(ratios)}",
-        "Time over the fastest equal peer's, median": f"{np.median(ratios):.1f}",
-    }
-
-
-def leaderboard() -> Iterator[Table]:
-    real, families = trials_of("real"), trials_of("leaderboard")
-    yield overall("Nearness on real tables", real, "nearness")
-    yield over_optimum(real)
-    yield overall("Precision at 8", families, "precision_at_k")
-    yield by_family(families)
-    contests = {
-        "real tables, nearness": (real, "nearness"),
-        "clusters, precision": (families, "precision_at_k"),
-        "clusters, nearness": (families, "nearness"),
-    }
-    aims = pd.DataFrame({name: costs(*each) for name, each in contests.items()})
-    yield Table("Aims", ["", *aims.columns], aims.reset_index().to_numpy().tolist())
-    for name, each in contests.items():
-        yield setbacks(name.capitalize(), *each)
-
-
 def redraw(config: str) -> None:
     command, copies = COPIES[config]
     arguments = [command, f"configs/{config}.yaml", *(["--jobs", "2"] * (config != "figure4"))]
@@ -234,7 +98,7 @@ def redraw(config: str) -> None:
         shutil.copy(f"results/{config}/figures/{source}.png", IMAGES / f"{name}.png")
 
 
-PARTS = ["planes", *COPIES, "tables"]
+PARTS = ["planes", *COPIES]
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no part '{unknown.pop()}'. Choose from {', '.join(PARTS)}.")
 IMAGES.mkdir(exist_ok=True)
@@ -243,7 +107,5 @@ for part in sys.argv[1:] or PARTS:
         with style():
             for name, figure in (("figure2", figure_2()), ("figure3", figure_3())):
                 (IMAGES / f"{name}.png").write_bytes(picture(name, "", figure).files["png"])
-    elif part == "tables":
-        sys.stdout.write(to_markdown(leaderboard()))
     else:
         redraw(part)

@@ -81,7 +81,8 @@ class _Belief:
             surprise = exp(-(agreement**2) / 2 - log(2 * pi) / 2 - log_ndtr(agreement))
             self.mean = self.mean + spread * (label * surprise / deviation)
             shrinking = surprise * (surprise + agreement) / deviation**2
-            self.covariance -= spread[:, None] * (spread * shrinking)
+            # This product is exactly symmetric. Forgetting would magnify any rounding that is not.
+            self.covariance -= shrinking * (spread[:, None] * spread)
 
     def doubtful_ways(self, count: int, rng: np.random.Generator) -> Floats:
         return rng.normal(size=(count, len(self.mean))) @ self.covariance

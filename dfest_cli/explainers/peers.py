@@ -54,6 +54,7 @@ def sampling_scale(problem: Problem, rng: np.random.Generator) -> float:
     oracle = problem.oracle
     oracle.enter_phase("setup")
     rounds = 7
+    sample_count(problem, rounds, least=rounds)
     count = int(np.clip(oracle.remaining * SETUP_SHARE / rounds, 1, 32))
     high = problem.max_radius / np.sqrt(problem.n_features)
     low = min(high, problem.space.unit) / 1000

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -42,6 +43,15 @@ class Measure(NamedTuple):
 TIME = Measure("seconds", "time", "seconds", "lower", "published_seconds", log=True)
 
 
+class _Chart(NamedTuple):
+    """It is lone if it has one explainer, while the run's others are drawn as curves."""
+
+    stem: str
+    caption: str
+    figures: Iterator[Figure]
+    is_lone: bool = False
+
+
 class Charts:
     """Draws a run's charts. A name has a colour of its own, and keeps it in all of them."""
 
@@ -54,16 +64,15 @@ class Charts:
     def draw(self, summary: pd.DataFrame, metrics: list[Metric], words: list[str]) -> list[Picture]:
         """Of one task and track, which the `words` tell from the others."""
         measures = [_measure(metric) for metric in metrics if metric.brief]
-        is_rival = ~summary["explainer"].isin(self._trials.references)
+        scored = summary[summary["scored"] > 0]
         pictures = []
         with style():
-            for stem, caption, figures in self._figures(
-                summary[is_rival & (summary["scored"] > 0)], measures
-            ):
+            for stem, caption, figures, is_lone in self._figures(scored, measures):
                 for page, figure in enumerate(figures, start=1):
                     parts = [stem, *words, str(page)] if page > 1 else [stem, *words]
                     name = "_".join(parts).replace(" ", "_")
-                    pictures.append(picture(name, f"{', '.join([caption, *words])}.", figure))
+                    drawn = picture(name, f"{', '.join([caption, *words])}.", figure)
+                    pictures.append(replace(drawn, has_one_bar=is_lone))
         return pictures
 
     def _looks(self, names: Iterable[str]) -> Looks:
@@ -73,10 +82,8 @@ class Charts:
                 self._numbers[name] = next(number for number in count() if number not in taken)
         return {name: look(self._numbers[name]) for name in names}
 
-    def _figures(
-        self, summary: pd.DataFrame, measures: list[Measure]
-    ) -> Iterator[tuple[str, str, Iterator[Figure]]]:
-        def curves(lines: pd.DataFrame, x: str, x_title: str, measure: Measure) -> Any:
+    def _figures(self, summary: pd.DataFrame, measures: list[Measure]) -> Iterator[_Chart]:
+        def curves(lines: pd.DataFrame, x: str, x_title: str, measure: Measure) -> _Chart:
             lines = _measured(lines, measure)
             others = lines["variant"].str.replace(_setting(x), "", regex=True).str.strip(", ")
             names = lines["explainer"] + np.where(others != "", " (" + others + ")", "")
@@ -84,26 +91,29 @@ class Charts:
                 lines.assign(curve=names), x, x_title, measure, self._looks(names.unique())
             )
             caption = f"Mean {measure.title} by {x_title}, with 95% confidence bands"
-            return f"{measure.stem}_by_{x}", caption, figures
+            return _Chart(f"{measure.stem}_by_{x}", caption, figures)
 
-        plain = summary[summary["variant"] == ""]
-        for measure in (measures[0], TIME) if len(plain) else ():
+        is_rival = ~summary["explainer"].isin(self._trials.references)
+        is_plain = summary["variant"] == ""
+        # The reference is drawn only where it stands alone, and so cannot be taken for a rival.
+        plain = summary[is_plain & is_rival if (is_plain & is_rival).any() else is_plain]
+        for measure in (measures[0], TIME):
+            if _measured(plain, measure).empty:
+                continue
             if plain.groupby("model")["dims"].nunique().max() > 1:
                 yield curves(plain, "dims", "features (d)", measure)
             else:
                 lines = _measured(plain, measure)
                 caption = f"Mean {measure.title}, with 95% confidence intervals and what each saw"
-                yield (
-                    measure.stem,
-                    caption,
-                    _dots(lines, measure, self._looks(lines["explainer"].unique())),
-                )
+                looks = self._looks(lines["explainer"].unique())
+                is_lone = len(looks) == 1 and bool(self._trials.swept)
+                yield _Chart(measure.stem, caption, _dots(lines, measure, looks), is_lone)
         for option in self._trials.swept:
-            varied = summary[summary["variant"].str.contains(_setting(option))]
+            varied = summary[is_rival & summary["variant"].str.contains(_setting(option))]
             varied = varied.assign(**{option: pd.to_numeric(varied[option], errors="coerce")})
             varied = varied[varied[option].notna()]
-            if len(varied):
-                for measure in measures if option == "max_queries" else measures[:1]:
+            for measure in measures if option == "max_queries" else measures[:1]:
+                if len(_measured(varied, measure)):
                     yield curves(varied, option, option, measure)
 
 
@@ -191,8 +201,9 @@ def _dots(summary: pd.DataFrame, measure: Measure, looks: Looks) -> Iterator[Fig
 
 
 def _measured(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """The time of a method that asks nothing would only stretch the axis."""
-    asking = summary[summary["queries_mean"] > 0]
+    """The lines that have it. The time of one that sees nothing would only stretch the axis."""
+    summary = summary[summary[f"{measure.column}_mean"].notna()]
+    asking = summary[(summary["queries_mean"] > 0) | (summary["saw"] == "inside")]
     return asking if measure is TIME and len(asking) else summary
 
 

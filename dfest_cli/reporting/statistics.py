@@ -87,7 +87,8 @@ def compare(trials: Trials) -> pd.DataFrame:
                     (model, dims, variant, metric.name, names[a][0], names[b][0], *numbers, *arena)
                 )
     columns = ["model", "dims", "variant", "metric", "first", "second", "pairs", "wins", "losses"]
-    return pd.DataFrame(lines, columns=[*columns, "mean_difference", "p", "p_holm", *ARENA])
+    tests = pd.DataFrame(lines, columns=[*columns, "mean_difference", "p", "p_holm", *ARENA])
+    return tests[tests["pairs"] > 0]
 
 
 def sign_test(wins: Any, losses: Any) -> Floats:

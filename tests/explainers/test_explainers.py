@@ -76,8 +76,9 @@ def test_the_budget_binds_every_explainer(dfest):
     dfest("sweep", "--model", "linear,rules", "--explainers", ",".join(EXPLAINERS), *flags)
     ran = trials().query("status == 'ok'")
     assert (ran.queries <= ran.max_queries).all()
-    assert set(ran.query("max_queries == 700").explainer) == set(EXPLAINERS)
+    assert set(ran.query("max_queries == 700").explainer) == set(EXPLAINERS) - {"treecf"}
     assert trials().query("status != 'ok'").reason.notna().all()
+    assert set(trials().status) == {"ok", "skipped"}
 
 
 def test_a_method_too_large_for_memory_is_skipped_with_the_reason(dfest):
@@ -185,7 +186,10 @@ def test_a_fit_that_overshoots_is_given_time_to_come_back(dfest, write):
 
 
 def test_scores_do_not_hide_a_steep_basin(dfest, write):
-    model = "{basins: {real_weights: true, unevenness: 0.5}}"
+    body = "    return basins.build(n_features, rng, real_weights=True, steepness=0.5)\n"
+    write("f.py", f"from dfest_cli.ground_truth import basins\ndef build(n_features, rng):\n{body}")
+    # A model is drawn from its name, and these seeds draw hard ones under this name.
+    model = "{'basins(real_weights=True, unevenness=0.5)': {use: f.py:build}}"
     text = f"{{model: {model}, dims: 32, seeds: [60, 61, 63, 64], explainers: dfest}}"
     dfest("run", write("c.yaml", text), "--out", "out")
     assert trials().ranking_loss.max() == 0

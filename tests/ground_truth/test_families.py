@@ -78,6 +78,6 @@ def test_an_uneven_score_changes_no_label_and_hides_the_ranking(family):
     scores, offsets = scores[is_unsaturated], offsets[is_unsaturated]
     factors = np.log(scores / (1 - scores)) / (4 * (uneven.reach(offsets) - 1))
     assert (factors.min(), factors.max()) == pytest.approx((0.74, 1.35), abs=0.02)
-    if family is not basins:  # Its basins also grow steeper.
-        even = family.build(8, np.random.default_rng(0))
-        assert np.array_equal(even.truth(8).clusters, uneven.truth(8).clusters)
+    even = family.build(8, np.random.default_rng(0))
+    assert np.array_equal(even.flips(offsets), uneven.flips(offsets))
+    assert np.array_equal(even.truth(8).clusters, uneven.truth(8).clusters)

@@ -80,7 +80,8 @@ def test_the_page_loads_offline_in_chromium(dfest, in_chromium, configs, kind):
         dfest("explain", configs / "breast_cancer.yaml", "--out", "out")
     probe = "document.title = [...document.images].map(image => image.naturalWidth)"
     page = in_chromium(Path("out/report.html"), probe)
-    assert re.search(r"<title>[1-9]\d+,[1-9]\d+</title>", page)
+    widths = ",".join([r"[1-9]\d+"] * (3 if kind == "benchmark" else 2))
+    assert re.search(f"<title>{widths}</title>", page)
     assert ("Ranking loss" if kind == "benchmark" else "Most fragile rows") in page
 
 

@@ -129,7 +129,7 @@ def test_a_failing_trial_does_not_stop_the_rest_and_is_not_kept(dfest, write, fa
     config = write("c.yaml", "{dims: [3, 6], seeds: 1, explainers: [bad.py:explain, dfest]}")
     result = dfest("run", config, "--jobs", jobs, status=1)
     assert results("results/c").status.tolist() == ["failed", "ok", "ok", "ok"]
-    assert results("results/c").reason[0] in result.stdout
+    assert results("results/c").reason[0] in " ".join(result.stdout.split())
     write("ok", "")
     dfest("run", config, "--jobs", jobs)
 

@@ -51,7 +51,7 @@ def test_smooth_families_within_150d(family, d):
     ("family", "options"),
     [
         (basins, {}),
-        (basins, {"real_weights": True, "unevenness": 0.2}),
+        (basins, {"real_weights": True, "steepness": 0.2}),
         (rules, {}),
         (rules, {"min_size": 3, "max_size": 6}),
     ],
