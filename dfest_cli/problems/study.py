@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,33 +56,30 @@ class Study:
 
         reading = files.load_data(place, folder, settings, Source())
         table = _shuffled(files.as_fitted(reading, options.data, model, for_reading, Source()))
+        parts = _parts_of(table, options, settings)
         self.fingerprint = _digest(reading.frame)
         if options.model:
-            rows, data = table[:MOST_HELD_OUT], table
-            n_unseen = _n_held_out(table) if len(table) > 1 else 0
-            seen, self._unseen = table[: len(table) - n_unseen], table[len(table) - n_unseen :]
             self.fingerprint += model.given.fingerprint[:16]
-        else:
-            target = column_named(table, settings.target_column, Source(), "target_column")
-            labelled = table[table[target].notna()]
-            rows = self._unseen = labelled[: _n_held_out(labelled)]
-            seen = data = labelled[len(rows) :][: options.fitted_rows]
-            labels = labels_of(data[target])
         if options.rows:
-            rows = _given_rows(options.rows, folder, model, for_reading)
-            self.fingerprint += _digest(rows)
+            parts = parts._replace(rows=_given_rows(options.rows, folder, model, for_reading))
+            self.fingerprint += _digest(parts.rows)
 
-        subject = _for_task(task, model, rows, data, for_reading)
+        subject = _for_task(task, model, parts.rows, parts.data, for_reading)
         schema = subject.schema
-        self.data = _in_columns_of(schema, data)
-        if options.model:
-            background = background_of(schema, _in_columns_of(schema, seen), subject.settings)
-            self.subject = replace(subject, background=background)
+        self.data = _in_columns_of(schema, parts.data)
+        self._unseen = parts.unseen
+        self.dims = sum(not feature.held for feature in schema.features)
+        if parts.labels is None:
+            seen = self.data[: len(self.data) - len(parts.unseen)]
+            self.subject = replace(
+                subject, background=background_of(schema, seen, subject.settings)
+            )
         else:
             design = Design(schema.features, schema.encode(self.data))
             classifier = classifier_of(options.kind, options.trees)
-            self.subject = replace(subject, model=FittedModel(classifier, design, labels, settings))
-        self.dims = sum(not feature.held for feature in schema.features)
+            self.subject = replace(
+                subject, model=FittedModel(classifier, design, parts.labels, settings)
+            )
 
     @cached_property
     def real_rows(self) -> RealRows:
@@ -103,6 +100,32 @@ class Study:
         if isinstance(model, UserModel):
             return model.goal.labels(model.caller.output(rows))
         return model.goal.labels(model.predictor().decide(schema.encode(rows)))
+
+
+class _Parts(NamedTuple):
+    """
+    Attributes:
+        rows: those to explain.
+        data: those that give the scales. With a user's model, its last rows are the `unseen`.
+        unseen: those that no explainer is shown.
+        labels: those of the `data`, if a model is to be fitted on it.
+    """
+
+    rows: pd.DataFrame
+    data: pd.DataFrame
+    unseen: pd.DataFrame
+    labels: Labels | None = None
+
+
+def _parts_of(table: pd.DataFrame, options: TableFamily, settings: FileSettings) -> _Parts:
+    if options.model:
+        n_seen = max(1, len(table) - _n_held_out(table))
+        return _Parts(table[:MOST_HELD_OUT], table, table[n_seen:])
+    target = column_named(table, settings.target_column, Source(), "target_column")
+    labelled = table[table[target].notna()]
+    held_out = labelled[: _n_held_out(labelled)]
+    training = labelled[len(held_out) :][: options.fitted_rows]
+    return _Parts(held_out, training, held_out, labels_of(training[target]))
 
 
 def _n_held_out(table: pd.DataFrame) -> int:

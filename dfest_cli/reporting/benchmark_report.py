@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ from dfest_cli.reporting.benchmark_tables import (
     timing_table,
     trouble_table,
 )
-from dfest_cli.reporting.contests import arenas_of, contests_of
+from dfest_cli.reporting.contests import Contest, arenas_of, contests_of
 from dfest_cli.reporting.critical_difference import Diagram
 from dfest_cli.reporting.drawing import Picture, figure_files, font_remarks
 from dfest_cli.reporting.flip_files import flip_files
@@ -36,60 +37,65 @@ MOST_MODELS_IN_FULL = 3  # With more, the terminal shows only the summary.
 
 def build(records: Sequence[TrialRecord], manifest: Manifest) -> Report:
     results = _Results(Trials.of(records))
-    trials, contests = results.trials, results.contests
-    start = opening(trials, contests, len(manifest.planned))
+    contests, has_many_models = results.contests, results.has_many_models
+    start = opening(results.trials, contests, len(manifest.planned))
     winners = winners_table(duels_of(contests))
-    overall = [scoreboard(contest) for contest in contests]
-    diagrams = {each: Diagram.of(each) for each in contests if len(each.rivals) > 1}
-    drawn = {contest: diagram.picture() for contest, diagram in diagrams.items()}
-
-    standings: list[Table | Picture] = [winners]
-    floats: list[str] = []
-    for contest, table in zip(contests, overall, strict=True):
-        standings.append(table)
-        floats += latex.table_floats([table])
-        if contest in diagrams:
-            standings.append(drawn[contest])
-            floats.append(diagrams[contest].latex())
-
+    overall, standings, floats = _standings(contests)
     charts = results.charts()
     by_model = [
-        scoreboard(each)
-        for contest in contests
-        if len(contest.blocks) > 1
-        for each in contest.by_block()
+        *(scoreboard(each) for contest in contests for each in contest.by_block()),
+        *(table for contest in contests for table in ranking_tables(contest)),
     ]
-    rankings = [table for contest in contests for table in ranking_tables(contest)]
     means = results.tables(results.summary, main_table, timing_table, trouble_table)
     intervals = results.tables(results.summary, quality_table)
     tests = results.paired_tests()
     sections = [
-        Section("Who wins", standings),
+        Section("Who wins", [winners, *standings]),
         Section("Charts", charts),
-        Section("Each model", [*rankings, *by_model], results.has_many_models),
-        Section("Means, times and failures", means, results.has_many_models),
+        Section("Each model", by_model, is_folded=has_many_models),
+        Section("Means, times and failures", means, is_folded=has_many_models),
         Section("Confidence intervals", intervals, is_folded=True),
         Section("Paired tests", tests, is_folded=True),
     ]
 
-    details = [*by_model, *rankings, *means, *intervals, *tests]
+    details = [*by_model, *means, *intervals, *tests]
     versions = {name: version for record in records for name, version in record.versions.items()}
-    pictures = [*drawn.values(), *charts]
-    files = results.csv_files() | flip_files(records, trials) | figure_files(pictures)
+    pictures = [part for part in (*standings, *charts) if isinstance(part, Picture)]
+    files = results.csv_files() | flip_files(records, results.trials) | figure_files(pictures)
     files["tables.md"] = to_markdown([*overall, *details]).encode()
     files["tables.tex"] = latex.document([*floats, *latex.table_floats(details)]).encode()
     files["report.html"] = page(manifest.name, start, [], versions, sections)
 
-    printed = means
-    if results.has_many_models:
+    printed: list[Table | str] = [*means]
+    if has_many_models:
         printed = [*overall, *results.tables(results.pooled_summary, trouble_table)]
-    closing = "\n".join([start.answer, *start.warnings])
-    return Report(
-        "trial",
-        files,
-        [*printed, *([winners] if winners.rows else []), closing],
-        font_remarks(pictures),
-    )
+    if winners.rows:
+        printed.append(winners)
+    # In a terminal the last lines are those in view, so the answer comes last there.
+    printed.append("\n".join([start.answer, *start.warnings]))
+    return Report("trial", files, printed, font_remarks(pictures))
+
+
+class _Standings(NamedTuple):
+    """Each contest's table over all the models, and the same with its diagram after each."""
+
+    tables: list[Table]
+    on_the_page: list[Table | Picture]
+    in_latex: list[str]
+
+
+def _standings(contests: Sequence[Contest]) -> _Standings:
+    standings = _Standings([], [], [])
+    for contest in contests:
+        table = scoreboard(contest)
+        standings.tables.append(table)
+        standings.on_the_page.append(table)
+        standings.in_latex.extend(latex.table_floats([table]))
+        if len(contest.rivals) > 1:
+            diagram = Diagram.of(contest)
+            standings.on_the_page.append(diagram.picture())
+            standings.in_latex.append(diagram.latex())
+    return standings
 
 
 class _Results:

@@ -74,8 +74,10 @@ class Contest:
         return list(self.trials["block"].unique())
 
     def by_block(self) -> Iterator[Self]:
-        for _, trials in self.trials.groupby("block", sort=False):
-            yield replace(self, trials=trials)
+        """The contest on each model alone, if there are several."""
+        if len(self.blocks) > 1:
+            for _, trials in self.trials.groupby("block", sort=False):
+                yield replace(self, trials=trials)
 
     @cached_property
     def saw(self) -> dict[Any, str]:
@@ -95,10 +97,17 @@ class Contest:
 
     def standings(self, metric: Metric) -> Standings:
         """Over the models' means, or over the rows where there is only one model."""
-        gains = metric.sign * self.by_row(metric)[self.rivals if metric.better else []]
-        if len(self.blocks) == 1:
-            return Standings.of((gains / TIE).round(), "row")
-        return Standings.of(gains.groupby(level="block").mean().round(DECIMALS), "model")
+        if len(self.blocks) > 1:
+            return self.standings_by_model(metric)
+        return Standings.of((self._gains(metric) / TIE).round(), "row")
+
+    def standings_by_model(self, metric: Metric) -> Standings:
+        means = self._gains(metric).groupby(level="block").mean()
+        return Standings.of(means.round(DECIMALS), "model")
+
+    def _gains(self, metric: Metric) -> pd.DataFrame:
+        """The rivals' values, of which more is better. Without a direction there are none."""
+        return metric.sign * self.by_row(metric)[self.rivals if metric.better else []]
 
     @cached_property
     def _by_row(self) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """Tables for a paper: an explainer a row, the best in bold, and mean ranks."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from math import floor, log10
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,47 +11,73 @@ from dfest_cli.core import Metric
 from dfest_cli.reporting.contests import DECIMALS, Contest
 from dfest_cli.reporting.statistics import half_width
 from dfest_cli.reporting.table import Table
+from dfest_cli.statuses import OK
 
 MOST_COLUMNS = 6  # that fit a page
 _ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 
 
+class _Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    bold: Sequence[int] = ()  # the positions of the best cells
+
+
 def scoreboard(contest: Contest) -> Table:
     """Methods by metrics, for one model or over all that the contest has."""
-    lead, standings = contest.lead, contest.standings(contest.lead)
+    standings = contest.standings(contest.lead)
     order = _in_order(contest, standings.mean_ranks)
-    n_rows = len(contest.by_row(lead).dropna(how="all"))
-    columns = {"method": [_marked(contest, entry) for entry in order]}
-    bold = []
-    for metric in contest.arena.metrics:
-        values = contest.by_row(metric)[order]
-        if values.isna().all(axis=None):
-            continue
-        decimals = DECIMALS if metric is lead else 2
-        means = values.mean().round(decimals)
-        reach = half_width(values.std(), values.count()) if metric is lead else means * np.nan
-        bold += [(row, len(columns)) for row in _best(contest, means, metric)]
-        cells = [_cell(*each, decimals) for each in zip(means, reach, strict=True)]
-        columns[metric.title + _ARROWS[metric.better]] = cells
-
-    groups = contest.trials.astype({"queries": float}).groupby("entry")
-    queries, counts = groups["queries"].mean(), groups.size()
-    forfeits = (contest.trials["status"] != "ok").groupby(contest.trials["entry"]).sum()
-    columns["queries"] = [f"{queries[entry]:,.0f}".replace("nan", "") for entry in order]
-    if forfeits.any():
-        columns["failed"] = [str(forfeits[entry]) for entry in order]
-    if (counts < n_rows).any():
-        columns["rows"] = [f"{counts[entry]:,}" for entry in order]
+    n_rows = len(contest.by_row(contest.lead).dropna(how="all"))
+    measured = [
+        each for each in contest.arena.metrics if contest.by_row(each).notna().any(axis=None)
+    ]
+    columns = [
+        _Column("method", [_marked(contest, entry) for entry in order]),
+        *(_metric_column(contest, metric, order) for metric in measured),
+        *_count_columns(contest, order, n_rows),
+    ]
     if standings.has_contest:
-        columns["mean rank"] = [_rank(standings.mean_ranks, entry) for entry in order]
+        columns.append(_Column("mean rank", [_rank(standings.mean_ranks, each) for each in order]))
 
     scope = contest.blocks[0] if len(contest.blocks) == 1 else f"all {len(contest.blocks)} models"
-    note = _scoreboard_note(contest, n_rows, list(columns))
-    rows = [list(row) for row in zip(*columns.values(), strict=True)]
     title = ", ".join([f"Results on {scope}", *contest.words])
-    return Table(
-        title, list(columns), rows, f"{note} {standings.in_words()}".strip(), bold, n_keys=1
+    header = [column.heading for column in columns]
+    note = f"{_scoreboard_note(contest, n_rows, header)} {standings.in_words()}"
+    return _table_of(title, columns, note.strip())
+
+
+def _metric_column(contest: Contest, metric: Metric, order: list[str]) -> _Column:
+    """Only the deciding metric has its interval, or the table would not fit a page."""
+    values = contest.by_row(metric)[order]
+    means = values.mean()
+    reach = means * np.nan
+    decimals = _decimals_for(means.abs().max())
+    if metric is contest.lead:
+        reach, decimals = half_width(values.std(), values.count()), DECIMALS
+    return _column_of(
+        contest, metric, metric.title + _ARROWS[metric.better], means, reach, decimals
     )
+
+
+def _decimals_for(largest: float) -> int:
+    """Two, or as many as show two digits of a small metric."""
+    return max(2, 1 - floor(log10(largest))) if largest else 2
+
+
+def _count_columns(contest: Contest, order: list[str], n_rows: int) -> Iterator[_Column]:
+    trials = contest.trials
+    counted = pd.DataFrame(
+        {"queries": trials["queries"].astype(float), "failed": trials["status"] != OK, "rows": 1}
+    )
+    ways = {"queries": "mean", "failed": "sum", "rows": "sum"}
+    totals = counted.groupby(trials["entry"]).agg(ways).loc[order]
+    is_needed = {
+        "queries": True,
+        "failed": totals["failed"].any(),
+        "rows": totals["rows"].min() < n_rows,
+    }
+    for name in filter(is_needed.get, ways):
+        yield _Column(name, ["" if np.isnan(each) else f"{each:,.0f}" for each in totals[name]])
 
 
 def _scoreboard_note(contest: Contest, n_rows: int, header: list[str]) -> str:
@@ -76,32 +103,22 @@ def ranking_tables(contest: Contest) -> Iterator[Table]:
     if len(contest.saw) < 2:
         return
     for metric in (each for each in contest.arena.metrics if each.brief):
-        by_block = contest.by_row(metric).groupby(level="block")
-        means = by_block.mean().round(DECIMALS)
-        reach = half_width(by_block.std(), by_block.count())
-        ranks = (metric.sign * means[contest.rivals if metric.better else []]).rank(
-            axis=1, ascending=False
-        )
-        mean_ranks = ranks.mean().sort_values(kind="stable")
+        mean_ranks = contest.standings_by_model(metric).mean_ranks
         order = _in_order(contest, mean_ranks)
+        by_block = contest.by_row(metric)[order].groupby(level="block")
+        means, reach = by_block.mean(), half_width(by_block.std(), by_block.count())
+        names = _Column("explainer", [_marked(contest, entry) for entry in order])
+        ranks = _Column("mean rank", [_rank(mean_ranks, entry) for entry in order])
+        columns = [
+            _column_of(contest, metric, block, means.loc[block], reach.loc[block], DECIMALS)
+            for block in contest.blocks
+        ]
 
         title = ", ".join([f"Explainers by {metric.title}", *contest.words])
         note = "Means ± 95% confidence. The best is in bold, and ranks are over all the models."
-        for start in range(0, len(contest.blocks), MOST_COLUMNS):
-            blocks = contest.blocks[start : start + MOST_COLUMNS]
-            rows = []
-            for entry in order:
-                cells = [
-                    _cell(means.at[each, entry], reach.at[each, entry], DECIMALS) for each in blocks
-                ]
-                rows.append([_marked(contest, entry), *cells, _rank(mean_ranks, entry)])
-            bold = [
-                (row, column)
-                for column, block in enumerate(blocks, start=1)
-                for row in _best(contest, means.loc[block][order], metric)
-            ]
+        for start in range(0, len(columns), MOST_COLUMNS):
             heading = f"{title} (continued)" if start else title
-            yield Table(heading, ["explainer", *blocks, "mean rank"], rows, note, bold)
+            yield _table_of(heading, [names, *columns[start : start + MOST_COLUMNS], ranks], note)
 
 
 def ranks_frame(contests: Sequence[Contest]) -> pd.DataFrame:
@@ -116,17 +133,11 @@ def ranks_frame(contests: Sequence[Contest]) -> pd.DataFrame:
                 over = [len(standings.ranks), standings.block]
                 for entry, rank in standings.mean_ranks.items():
                     lines.append([*place, metric.name, entry, rank, *over, *test])
-    header = [
-        "task",
-        "scores",
-        "max_queries",
-        "metric",
-        "explainer",
-        "mean_rank",
-        "blocks",
-        "block",
-    ]
-    return pd.DataFrame(lines, columns=[*header, "friedman", "p", "critical_difference"])
+    contest_and_metric = ["task", "scores", "max_queries", "metric"]
+    ranks = ["explainer", "mean_rank", "blocks", "block"]
+    return pd.DataFrame(
+        lines, columns=[*contest_and_metric, *ranks, "friedman", "p", "critical_difference"]
+    )
 
 
 def _in_order(contest: Contest, mean_ranks: "pd.Series[float]") -> list[str]:
@@ -135,12 +146,22 @@ def _in_order(contest: Contest, mean_ranks: "pd.Series[float]") -> list[str]:
     return [*mean_ranks.index, *sorted(others, key=lambda entry: contest.saw[entry] == "inside")]
 
 
-def _best(contest: Contest, means: Any, metric: Metric) -> list[int]:
-    """The positions of the rivals that have the best of these means."""
+def _column_of(
+    contest: Contest, metric: Metric, heading: str, means: Any, reach: Any, decimals: int
+) -> _Column:
+    """`means` and `reach` are by entry. The rivals whose mean is best, as it is shown, are bold."""
+    means = means.round(decimals)
+    cells = [_cell(*each, decimals) for each in zip(means, reach, strict=True)]
     if metric.better is None or len(contest.saw) < 2:
-        return []
+        return _Column(heading, cells)
     gains = (metric.sign * means).where(means.index.isin(contest.rivals))
-    return list(np.flatnonzero(gains == gains.max()).tolist())
+    return _Column(heading, cells, np.flatnonzero(gains == gains.max()).tolist())
+
+
+def _table_of(title: str, columns: list[_Column], note: str) -> Table:
+    rows = [list(row) for row in zip(*(column.cells for column in columns), strict=True)]
+    bold = [(row, place) for place, column in enumerate(columns) for row in column.bold]
+    return Table(title, [column.heading for column in columns], rows, note, bold, n_keys=1)
 
 
 def _marked(contest: Contest, entry: str) -> str:
@@ -148,7 +169,7 @@ def _marked(contest: Contest, entry: str) -> str:
 
 
 def _rank(mean_ranks: "pd.Series[float]", entry: str) -> str:
-    return f"{mean_ranks.get(entry, np.nan):.1f}".replace("nan", "")
+    return _cell(mean_ranks.get(entry, np.nan), np.nan, 1)
 
 
 def _cell(mean: Any, reach: Any, decimals: int) -> str:

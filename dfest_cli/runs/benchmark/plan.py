@@ -52,6 +52,7 @@ class Benchmark(Plan[TrialRecord]):
     def take_over(self, folder: Folder[TrialRecord]) -> list[str]:
         # The folder's scores may be those of a metric that the config no longer has.
         self.needs_review |= folder.manifest.has_own_metrics
+        folder.manifest.has_own_metrics |= self._has_own_metrics
         self._folder = folder
         return self.asked
 
@@ -96,11 +97,14 @@ class Benchmark(Plan[TrialRecord]):
             self._review_metrics(finished, workers)
         return stale
 
-    def drop_stale_notes(self, folder: Folder[TrialRecord], planned: Collection[str]) -> None:
-        folder.manifest.has_own_metrics |= self._has_own_metrics
+    def add_notes(self, folder: Folder[TrialRecord], workers: Workers) -> None:
+        folder.manifest.has_own_metrics = self._has_own_metrics
 
     def _review_metrics(self, finished: Mapping[str, TrialRecord], workers: Workers) -> None:
-        """So may a metric. The last answer is the one tried, as an interruption leaves it stale."""
+        """A metric too may read what no fingerprint sees, so one answer is scored again.
+
+        That is the last one, which is still stale if scoring them all is interrupted.
+        """
         scored = [each for each in finished.values() if self.is_done(each) and each.distance]
         for stored in scored[-1:]:
             (again,) = _records_of([replace(self.trials[stored.key], earlier=stored)], workers)
