@@ -46,7 +46,9 @@ def timing_table(summary: pd.DataFrame, _: list[Metric]) -> Table:
         "queries": lambda line: _number(line["queries_mean"], ",.0f"),
         "calls": lambda line: _number(line["calls_mean"], ",.0f"),
     }
-    return _table("Time", summary, columns, "Means for one trial on one thread.")
+    return _table(
+        "Time", summary, columns, "Means for one trial on one thread, ± the standard deviation."
+    )
 
 
 def quality_table(summary: pd.DataFrame, metrics: list[Metric]) -> Table:

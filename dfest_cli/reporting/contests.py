@@ -12,7 +12,7 @@ import pandas as pd
 from dfest_cli.core import Metric
 from dfest_cli.reporting.standings import Standings
 from dfest_cli.reporting.statistics import TIE
-from dfest_cli.reporting.trials import ARENA, Trials
+from dfest_cli.reporting.trials import ARENA, DISTANCE, Trials
 
 DECIMALS = 3  # Means that are shown alike are ranked alike.
 _BUDGET = r"(?:^|, )max_queries=([^,]*)"
@@ -43,7 +43,7 @@ class Contest:
     """
     Attributes:
         trials: the scored ones. Their `entry` is the explainer with its settings, and their
-            `block` is the model with its size.
+            `block` is the model with its size. Their `terms` are its distance and target in words.
         words: the arena's, and the budget if the run has several.
     """
 
@@ -97,21 +97,14 @@ class Contest:
 
     def standings(self, metric: Metric) -> Standings:
         """Over the models' means, or over the rows where there is only one model."""
-        if len(self.blocks) > 1:
-            return self.standings_by_model(metric)
-        return Standings.of((self._gains(metric) / TIE).round(), "row")
-
-    def standings_by_model(self, metric: Metric) -> Standings:
-        means = self._gains(metric).groupby(level="block").mean()
-        return Standings.of(means.round(DECIMALS), "model")
-
-    def _gains(self, metric: Metric) -> pd.DataFrame:
-        """The rivals' values, of which more is better. Without a direction there are none."""
-        return metric.sign * self.by_row(metric)[self.rivals if metric.better else []]
+        gains = metric.sign * self.by_row(metric)[self.rivals if metric.better else []]
+        if len(self.blocks) == 1:
+            return Standings.of((gains / TIE).round(), "row")
+        return Standings.of(gains.groupby(level="block").mean().round(DECIMALS), "model")
 
     @cached_property
     def _by_row(self) -> pd.DataFrame:
-        names = [metric.name for metric in self.arena.metrics]
+        names = [metric.name for metric in (*self.arena.metrics, DISTANCE)]
         return self.trials.pivot(index=["block", "seed"], columns="entry", values=names)
 
 
@@ -131,7 +124,9 @@ def arenas_of(trials: Trials) -> Iterator[Arena]:
 def contests_of(trials: Trials, arena: Arena) -> Iterator[Contest]:
     """An explainer with one budget stands in each contest whose budget it kept within."""
     frame = arena.part_of(trials.frame)
-    frame = frame.assign(entry=entry_names(frame), block=short_names(frame))
+    frame = frame.assign(
+        entry=entry_names(frame), block=short_names(frame), terms=frame["model"].map(trials.terms)
+    )
     budgets = frame["variant"].str.extract(_BUDGET)[0]
     spent = frame.astype({"queries": float}).groupby(["entry", "block"])["queries"].mean()
     most_spent = frame["entry"].map(spent.groupby(level="entry").max())

@@ -11,6 +11,7 @@ from dfest_cli.core import Metric
 from dfest_cli.reporting.contests import DECIMALS, Contest
 from dfest_cli.reporting.statistics import half_width
 from dfest_cli.reporting.table import Table
+from dfest_cli.reporting.trials import DISTANCE
 from dfest_cli.statuses import OK
 
 MOST_COLUMNS = 6  # that fit a page
@@ -31,11 +32,13 @@ def scoreboard(contest: Contest) -> Table:
     measured = [
         each for each in contest.arena.metrics if contest.by_row(each).notna().any(axis=None)
     ]
-    columns = [
-        _Column("method", [_marked(contest, entry) for entry in order]),
-        *(_metric_column(contest, metric, order) for metric in measured),
-        *_count_columns(contest, order, n_rows),
-    ]
+    if len(contest.blocks) == 1 and contest.arena.task == "nearest":
+        measured.insert(1, DISTANCE)
+    columns = [_Column("method", [_marked(contest, entry) for entry in order])]
+    if len(set(contest.saw.values()) - {"inside"}) > 1:
+        columns.append(_Column("saw", [contest.saw[entry] for entry in order]))
+    columns += [_metric_column(contest, metric, order) for metric in measured]
+    columns += _count_columns(contest, order, n_rows)
     if standings.has_contest:
         columns.append(_Column("mean rank", [_rank(standings.mean_ranks, each) for each in order]))
 
@@ -61,7 +64,7 @@ def _metric_column(contest: Contest, metric: Metric, order: list[str]) -> _Colum
 
 def _decimals_for(largest: float) -> int:
     """Two, or as many as show two digits of a small metric."""
-    return max(2, 1 - floor(log10(largest))) if largest else 2
+    return max(2, 1 - floor(log10(largest))) if largest > 0 else 2
 
 
 def _count_columns(contest: Contest, order: list[str], n_rows: int) -> Iterator[_Column]:
@@ -83,6 +86,16 @@ def _count_columns(contest: Contest, order: list[str], n_rows: int) -> Iterator[
 def _scoreboard_note(contest: Contest, n_rows: int, header: list[str]) -> str:
     lead = contest.lead.title
     sentences = [f"Means over {n_rows:,} rows, with the 95% confidence interval of {lead}."]
+    if lead == "nearness":
+        sentences.append(
+            "Nearness is the least known distance over the method's, or 0 for no flip."
+        )
+    terms = contest.trials["terms"].unique()
+    if len(terms) == 1 and terms[0]:
+        sentences.append(terms[0])
+    budgets = contest.trials["max_queries"][contest.trials["entry"].isin(contest.rivals)].unique()
+    if not contest.budget and len(budgets) == 1 and pd.notna(budgets[0]):
+        sentences.append(f"The budget is {budgets[0]:,.0f} queries a row.")
     if any(name.startswith("changes") for name in header):
         sentences.append("Measures of a flip are over the rows that have one.")
     if "failed" in header:
@@ -103,7 +116,7 @@ def ranking_tables(contest: Contest) -> Iterator[Table]:
     if len(contest.saw) < 2:
         return
     for metric in (each for each in contest.arena.metrics if each.brief):
-        mean_ranks = contest.standings_by_model(metric).mean_ranks
+        mean_ranks = contest.standings(metric).mean_ranks
         order = _in_order(contest, mean_ranks)
         by_block = contest.by_row(metric)[order].groupby(level="block")
         means, reach = by_block.mean(), half_width(by_block.std(), by_block.count())
@@ -115,7 +128,8 @@ def ranking_tables(contest: Contest) -> Iterator[Table]:
         ]
 
         title = ", ".join([f"Explainers by {metric.title}", *contest.words])
-        note = "Means ± 95% confidence. The best is in bold, and ranks are over all the models."
+        blocks = "all the models" if len(columns) > 1 else "the rows"
+        note = f"Means ± 95% confidence. The best is in bold, and ranks are over {blocks}."
         for start in range(0, len(columns), MOST_COLUMNS):
             heading = f"{title} (continued)" if start else title
             yield _table_of(heading, [names, *columns[start : start + MOST_COLUMNS], ranks], note)

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli import figure4
+from dfest_cli.config.scales import MAD, RANGE
+from dfest_cli.config.source import fold
 from dfest_cli.core import Metric
 from dfest_cli.explainers import REFERENCE
 from dfest_cli.metrics import METRICS, TAKEN_NAMES
@@ -32,6 +34,7 @@ class Trials:
 
     Attributes:
         references: the names under which `exact` ran. It is shown, but is no rival.
+        terms: by model, its distance and target in words.
     """
 
     frame: pd.DataFrame
@@ -39,6 +42,7 @@ class Trials:
     phases: list[str]
     metrics: list[Metric]
     references: frozenset[str]
+    terms: dict[str, str]
 
     @classmethod
     def of(
@@ -60,8 +64,10 @@ class Trials:
         frame = frame.reindex(columns=[*first, *options, *_LAST])
         columns = dict.fromkeys(_column(name) for each in swept.values() for name in each)
         references = frozenset(each.explainer for each in records if each.use == REFERENCE)
-        frame = frame.astype(dict.fromkeys(names, float))
-        return cls(frame, list(columns), phases, metrics, references)
+        frame = frame.astype(dict.fromkeys([*names, "distance"], float))
+        last_by_model = {record.model: record for record in records}
+        terms = {model: _terms(record) for model, record in last_by_model.items()}
+        return cls(frame, list(columns), phases, metrics, references, terms)
 
     def pooled(self) -> Self:
         """As if every model were one, whose seeds are all of their rows."""
@@ -94,6 +100,24 @@ def metrics_of(records: Sequence[TrialRecord]) -> list[Metric]:
 
 def _stored(*_: object) -> float:
     raise NotImplementedError("a report reads a metric's values, and never runs its code")
+
+
+# That of the nearest flip. Each model has units of its own, so only a model's own table shows it.
+DISTANCE = Metric("distance", _stored, "lower", limits=(0, np.inf))
+
+
+def _terms(record: TrialRecord) -> str:
+    """In words, what a table's flips are measured by and must reach; empty for other models."""
+    if record.model_use != "table":
+        return ""
+    given = {fold(key): value for key, value in (record.model_options.get("explain") or {}).items()}
+    norm = str(given.get("distance", "euclidean")).strip().capitalize()
+    scales = {"none": "six standard deviations", MAD: "median absolute deviation", RANGE: "range"}
+    scale = scales.get(fold(given.get("scale")), "given scale")
+    terms = f"Distance is {norm}, over each feature's {scale}."
+    if (target := given.get(fold("target_class"))) is not None:
+        terms += f" The target class is {target}."
+    return terms
 
 
 class _Reference(NamedTuple):

@@ -75,7 +75,7 @@ def test_a_metric_sees_tables_and_reruns_no_explainer(bench, model):
     n_runs = len(Path("runs.txt").read_text())
     metrics = "{holds: metrics.py:holds, moved: metrics.py:income, count: metrics.py:count}"
     after = bench(model, f"top_k: 3\nmetrics: {metrics}")
-    # A resume repeats one trial of a plug-in, and one of the user's model.
+    # A resume repeats one trial for a plug-in, and one for the user's model.
     assert len(Path("runs.txt").read_text()) <= n_runs + 2
     pd.testing.assert_frame_equal(after[before.columns], before)
     assert (after.holds == 1).all()
@@ -151,3 +151,20 @@ def test_quick_trees_answer_as_scikit_learn_does(kind, n_classes):
     quick = quick_predict_proba(model, matrix)
     assert quick != model.predict_proba
     assert quick(asked) == pytest.approx(model.predict_proba(asked), abs=1e-11)
+
+
+def test_a_tables_caption_states_its_terms_and_its_ranks_agree(bench):
+    trials = bench("explain: {Distance: Manhattan, scale: MAD, target_class: approved}")
+    text = Path("out/tables.md").read_text(encoding="utf-8")
+    assert (
+        "Manhattan, over each feature's median absolute deviation. The target class is approved."
+        in text
+    )
+    assert "The budget is 900 queries a row." in text
+    first, second = (
+        line.split(" | ")
+        for line in text.splitlines()
+        if line.startswith("| dfest | ") and "**" in line
+    )
+    assert first[-1] == second[-1]
+    assert f"**{trials[trials.explainer == 'dfest'].distance.mean():.2f}**" in first

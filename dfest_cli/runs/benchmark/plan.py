@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
@@ -70,9 +70,7 @@ class Benchmark(Plan[TrialRecord]):
             earlier = stored if stored and stored.has_result else None
             trials.append(replace(self.trials[key], earlier=earlier))
         if n_scored := sum(trial.earlier is not None for trial in trials):
-            workers.remark(
-                f"{n_scored:,} stored answers are scored again. No explainer runs for them."
-            )
+            workers.remark(f"{n_scored:,} stored answers are scored again, as they are.")
         return _records_of(trials, workers)
 
     def review(
@@ -80,13 +78,19 @@ class Benchmark(Plan[TrialRecord]):
     ) -> list[Stale]:
         """A plug-in may read what no fingerprint sees, so one of its trials is run again."""
         stale = []
+
+        @cache
+        def repeated(key: str) -> TrialRecord:
+            (record,) = _records_of([replace(self.trials[key], metrics=())], workers)
+            return record
+
         for name in self._plug_ins:
             keys = [key for key in finished if self._uses(key, name)]
             if not keys:
                 continue
             # The trial that asked the most has the most room to differ.
             stored = max((finished[key] for key in keys), key=lambda record: record.queries or 0)
-            (again,) = _records_of([replace(self.trials[stored.key], metrics=())], workers)
+            again = repeated(stored.key)
             if again.status == FAILED:
                 raise self.outage(name, again.reason)
             is_reused = any(key not in to_redo for key in keys)
