@@ -6,7 +6,6 @@ model:
   - table: {name: adult logistic L2, data: adult, kind: logistic}
   - table: {name: credit boosting MAD, data: german_credit, kind: boosting, trees: 300, exact_seconds: 10, explain: *MAD}
   - table: {name: credit deep L2, data: german_credit, kind: deep}
-  - table: {name: credit logistic MAD, data: german_credit, kind: logistic, explain: *MAD}
   - table: {name: Texas boosting L2, data: texas_housing, kind: boosting, trees: 300, exact_seconds: 10}
   - table: {name: Texas deep Gower, data: texas_housing, kind: deep, explain: &Gower {distance: manhattan, scale: range}}
   - table: {name: Texas forest Gower, data: texas_housing, kind: forest, trees: 300, exact_seconds: 10, explain: *Gower}
@@ -18,7 +17,6 @@ model:
   - table: {name: bikes forest MAD, data: bike_sharing, kind: forest, trees: 300, exact_seconds: 10, explain: *MAD}
   - table: {name: California boosting MAD, data: california_housing, kind: boosting, trees: 300, exact_seconds: 10, explain: *MAD}
   - table: {name: California deep L2, data: california_housing, kind: deep}
-  - table: {name: California forest L2, data: california_housing, kind: forest, trees: 300, exact_seconds: 10}
   - table: {name: cancer boosting L2, data: breast_cancer, kind: boosting, trees: 300, exact_seconds: 10}
   - table: {name: cancer deep Gower, data: breast_cancer, kind: deep, explain: *Gower}
   - table: {name: cancer logistic L2, data: breast_cancer, kind: logistic}
@@ -31,11 +29,11 @@ model:
   - sphere: *uneven
   - basins: *uneven
   - rules: *uneven
-  - trained: {kind: [mlp, boosting], dims: 6}
+  - trained: {kind: boosting, dims: 6}
 dims: 32
 seeds: 30
 scores: [true, false]
-max_queries: [150, 500, 2500]
+max_queries: [150, 500, 2000]
 explainers:
   dfest: {}
   surrogate: {}
@@ -50,7 +48,7 @@ explainers:
   growing-spheres: {}
   nice: {}
   # This is slow and far behind, so it runs at one budget.
-  dice: {max_queries: 2500}
+  dice: {max_queries: 2000}
   # These ask nothing.
   treecf: {max_queries: 1}
   exact: {max_queries: 1}
