@@ -1,13 +1,13 @@
 """Tables as LaTeX. Each float stands alone, so that it can be pasted into a paper."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from dfest_cli.reporting.table import Table
 
-MOST_ROWS = 32  # that fit on a page under a caption
+MOST_ROWS, HEAD_ROWS = 36, 2  # that fit on a page under a caption; that the heading and rules take
 FLOATS_A_FLUSH = 8  # LaTeX stops when too many floats are waiting for a page.
 WIDE = 60  # letters, past which a table is set small
+TOO_WIDE, PART_WIDTH = 135, 95  # letters, past which scaling would leave it unreadable; of a part
 LONG_CELL = 45  # letters, past which a column of text is folded
 _HEADER = r"""% Needs \usepackage{booktabs}. With graphicx too, a wide float is scaled to fit.
 % Names in other scripts than Latin need XeLaTeX or LuaLaTeX."""
@@ -40,24 +40,30 @@ def document(floats: Iterable[str]) -> str:
 
 
 def table_floats(tables: Iterable[Table]) -> Iterator[str]:
-    """A table that is longer than a page is continued in further floats."""
+    """A very wide table is set in parts, one below the other. A long one takes several floats."""
     for table in tables:
-        cells = table.marked(escaped, r"\textbf{%s}")
-        for start in range(0, len(cells), MOST_ROWS):
-            shown = replace(table, title=f"{table.title} (continued)", note="") if start else table
-            body = _tabular(table, cells[start : start + MOST_ROWS])
-            yield fitted_float("table", f"{shown.title}. {shown.note}", body)
+        parts = table.within(PART_WIDTH) if len(table.within(TOO_WIDE)) > 1 else [table]
+        cells = [part.marked(escaped, r"\textbf{%s}") for part in parts]
+        is_small = sum(table.widths()) > WIDE
+        n_rows = max(1, MOST_ROWS // len(parts) - HEAD_ROWS)
+        for start in range(0, len(table.rows), n_rows):
+            caption = f"{table.title} (continued)." if start else f"{table.title}. {table.note}"
+            bodies = [
+                _tabular(part, own[start : start + n_rows], is_small)
+                for part, own in zip(parts, cells, strict=True)
+            ]
+            yield fitted_float("table", caption, *bodies)
 
 
-def fitted_float(kind: str, caption: str, body: list[str]) -> str:
-    caption_line = rf"\caption{{{escaped(caption)}}}"
-    box = [
-        r"\providecommand{\resizebox}[3]{#3}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        *body,
-        "}",
-    ]
-    content = [caption_line, r"\smallskip", *box] if kind == "table" else [*box, caption_line]
+def fitted_float(kind: str, caption: str, *bodies: list[str]) -> str:
+    """Each body is scaled down if it is wider than the text. A table's caption stands above it."""
+    content = [r"\providecommand{\resizebox}[3]{#3}"]
+    for body in bodies:
+        content.append(
+            r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        )
+        content += [*body, "}"]
+    content.insert(0 if kind == "table" else len(content), rf"\caption{{{escaped(caption)}}}")
     return "\n".join([rf"\begin{{{kind}}}[htbp]", r"\centering", *content, rf"\end{{{kind}}}"])
 
 
@@ -66,7 +72,7 @@ def escaped(text: str) -> str:
     return "".join(_ESCAPES.get(each, each) for each in " ".join(printable.split()))
 
 
-def _tabular(table: Table, cells: list[list[str]]) -> list[str]:
+def _tabular(table: Table, cells: list[list[str]], is_small: bool) -> list[str]:
     def line(row: Iterable[str]) -> str:
         return " & ".join(row) + r" \\"
 
@@ -75,7 +81,7 @@ def _tabular(table: Table, cells: list[list[str]]) -> list[str]:
         "r" if is_numeric else "l" if width <= LONG_CELL else "p{20em}"
         for is_numeric, width in zip(table.numeric_columns(), widths, strict=True)
     ]
-    small = [r"\footnotesize\setlength{\tabcolsep}{3pt}%"] if sum(widths) > WIDE else []
+    small = [r"\footnotesize\setlength{\tabcolsep}{3pt}%"] if is_small else []
     return [
         *small,
         rf"\begin{{tabular}}{{{''.join(columns)}}}",

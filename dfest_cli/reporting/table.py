@@ -48,15 +48,17 @@ class Table:
             if is_full and len(parts[-1]) > self.n_keys:
                 parts.append(keys.copy())
             parts[-1].append(column)
-        return [
-            Table(
-                self.title if part is parts[0] else "",
-                [self.header[each] for each in part],
-                [[row[each] for each in part] for row in self.rows],
-                self.note if part is parts[-1] else "",
-            )
-            for part in parts
-        ]
+        tables = [self._with_columns(part) for part in parts]
+        untitled = [tables[0], *(replace(each, title="") for each in tables[1:])]
+        return [*(replace(each, note="") for each in untitled[:-1]), untitled[-1]]
+
+    def _with_columns(self, columns: list[int]) -> "Table":
+        return replace(
+            self,
+            header=[self.header[each] for each in columns],
+            rows=[[row[each] for each in columns] for row in self.rows],
+            bold=[(row, columns.index(column)) for row, column in self.bold if column in columns],
+        )
 
     def numeric_columns(self) -> list[bool]:
         columns = zip(*self.rows, strict=True) if self.rows else [()] * len(self.header)
