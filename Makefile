@@ -39,7 +39,7 @@ ocean: $(READY)  ## for `make bench` to compare with; it needs Python 3.12 and a
 	$(BIN)/uv venv --quiet --clear --python 3.12 .venv-ocean
 	$(BIN)/uv pip install --quiet --python .venv-ocean oceanpy==2.0.7 "$$(grep ^scikit-learn== requirements-dev.txt)"
 
-tuning: $(READY)  ## the evidence for the peers' default scales
+tuning: $(READY)  ## the evidence for the peers' defaults
 	$(BIN)/python -m bench tuning
 
 figures: $(READY)  ## redraw the pictures in docs/

@@ -37,6 +37,10 @@ class Cost(ABC):
         """The distance of each of (..., d) offsets."""
         return self.distance_of_sum(self.terms(offsets).sum(axis=-1))
 
+    @property
+    def is_euclidean(self) -> bool:
+        return isinstance(self, Euclidean)
+
     def of_equal_moves(self, count: float) -> float:
         """The distance of moving so many features by 1."""
         return float(self.distance_of_sum(np.array(count, dtype=float)))
@@ -100,5 +104,5 @@ COSTS: dict[str, Cost] = {"euclidean": EUCLIDEAN, "manhattan": Manhattan()}
 
 def require_euclidean(cost: Cost, step: str) -> None:
     """Called by each step that leans on angles, spheres or squares."""
-    if not isinstance(cost, Euclidean):
+    if not cost.is_euclidean:
         raise CannotRun(f"{step} needs Euclidean distance")

@@ -34,8 +34,8 @@ class Axis:
     anchor: float = 0.0
     levels: Floats | None = None
     narrow: Any = None
-    is_number: bool = True
     span: float = 1.0
+    is_number: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from pydantic import Field
 from dfest_cli.config.values import Queries
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.cost import EUCLIDEAN
 
 FIRST_RADIUS = 0.1
 GROWTH = 1.25  # layers widen in ratio, so that a far flip is reached within any budget
@@ -28,7 +27,7 @@ def explain(
 
     def flips_between(inner: float, outer: float) -> Floats:
         # Either draw is uniform over the shell of its own norm.
-        draw = rng.normal if space.cost is EUCLIDEAN else rng.laplace
+        draw = rng.normal if space.cost.is_euclidean else rng.laplace
         drawn = draw(size=(oracle.affordable(samples), d))
         radii = outer * rng.uniform((inner / outer) ** d, 1, len(drawn)) ** (1 / d)
         offsets = space.project(drawn * (radii / space.distance(drawn))[:, None])

@@ -13,7 +13,6 @@ from pydantic import Field
 from dfest_cli.config.values import Queries, Real, Whole
 from dfest_cli.core import CannotRun, Explanation, Problem, Space
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.cost import EUCLIDEAN
 from dfest_cli.core.steepest import steepest_points
 from dfest_cli.core.steps import Steps
 from dfest_cli.explainers.tuned import tuned
@@ -109,7 +108,7 @@ def along(problem: Problem, aims: Floats, queries: int, flips: bool = False) -> 
 
 
 def queries_for_cheapening(problem: Problem) -> int:
-    return 0 if problem.space.cost is EUCLIDEAN else CHEAPENING_QUERIES
+    return 0 if problem.space.cost.is_euclidean else CHEAPENING_QUERIES
 
 
 def cheapened(problem: Problem, flip: Floats) -> Floats:
@@ -135,9 +134,8 @@ def shrunk(space: Space, offsets: Floats, radii: Floats, most_growth: Floats | f
     offsets = space.project(offsets)
     offsets[space.distance(offsets[:, n:]) > radii, n:] = 0
     room = space.cost.left_of(radii, space.distance(offsets[:, n:]))
-    offsets[:, :n] *= np.minimum(most_growth, room / (space.distance(offsets[:, :n]) + 1e-300))[
-        :, None
-    ]
+    growth = room / (space.distance(offsets[:, :n]) + 1e-300)
+    offsets[:, :n] *= np.minimum(most_growth, growth)[:, None]
     return space.project(offsets)
 
 
@@ -165,9 +163,8 @@ def shapley_direction(
     affordable = problem.oracle.remaining * (1 - SETUP_SHARE) / max(least, samples / 4)
     scale = scale or tuned("shap", problem, rng)
     if scale > 0:  # one near reference gives the slope
-        points = problem.space.project(
-            random_signs((1, problem.n_features), rng) * scale * problem.space.spans
-        )
+        signs = random_signs((1, problem.n_features), rng)
+        points = problem.space.project(signs * scale * problem.space.spans)
     else:
         points = flipping_points(problem, int(np.clip(affordable, 1, references)), rng)
         points = problem.space.project(points * -scale)

@@ -73,9 +73,7 @@ class Number(Feature):
             highest = min(highest, anchor + np.floor((highest - anchor) / step + SLACK) * step)
         if lowest > highest or lowest == highest == value:
             return "no room to move"
-        return Axis(
-            at, self.scale, lowest, highest, step, anchor, levels, self.narrow, span=self.span
-        )
+        return Axis(at, self.scale, lowest, highest, step, anchor, levels, self.narrow, self.span)
 
     def widest_axis(self, at: int, least: float, most: float) -> Axis:
         """It has every value that any row with a value from `least` to `most` may move to."""

@@ -9,7 +9,6 @@ import numpy as np
 from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Clusters, Floats, lengths
 from dfest_cli.core.clusters import first_occurrences
-from dfest_cli.core.cost import EUCLIDEAN
 from dfest_cli.core.flips import FlipPool
 from dfest_cli.core.steepest import steepest_points
 from dfest_cli.errors import UserError
@@ -78,7 +77,7 @@ def _first_flip_along(weights: Floats, problem: Problem) -> Floats:
     ray /= lengths(ray)
     farthest = problem.max_radius if space.is_open else BENT_REACH * problem.max_radius
     flips = _first_flip_on(lambda radii: space.project(radii[:, None] * ray), farthest, problem)
-    if space.cost is not EUCLIDEAN:
+    if not space.cost.is_euclidean:
         # The ray is then not the cheapest way up the plane that the weights describe.
         cheapest = partial(steepest_points, space, ray)
         flips = np.concatenate([flips, _first_flip_on(cheapest, problem.max_radius, problem)])

@@ -42,9 +42,8 @@ def _sample(problem: Problem) -> Dialogue[tuple[Labels, Output]]:
     oracle, space = problem.oracle, problem.space
     # There are two kinds of point, and each is sent twice.
     count = int(min(AGREEMENT_SAMPLE, SAMPLE_SHARE * oracle.budget.left / 4))
-    drawn = blind_draws(
-        Frontier(space, space.unit, None), count, space.unit, np.random.default_rng(0)
-    )
+    frontier = Frontier(space, space.unit, None)
+    drawn = blind_draws(frontier, count, space.unit, np.random.default_rng(0))
     offsets = space.project(np.concatenate([drawn, problem.background[:count]]))
     decisions, scores = yield from oracle.ask_decisions_and_scores(space.decode(offsets))
     return oracle.goal.labels(decisions), scores

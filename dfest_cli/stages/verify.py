@@ -135,7 +135,8 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
 
 def _candidates(case: Case, flips: FlipPool, is_fine: bool, minimal: bool) -> list[Candidate]:
     space = case.space
-    typical_moves = flips.distances / space.cost.distance_of_sum(1.0 * space.changes(flips.offsets))
+    n_changes = space.changes(flips.offsets).astype(float)
+    typical_moves = flips.distances / space.cost.distance_of_sum(n_changes)
     if is_fine:
         typical_moves *= FINER
     offsets, solved = flips.offsets, case.solved

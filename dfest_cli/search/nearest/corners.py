@@ -29,9 +29,8 @@ def explore(
         while True:
             flips = np.concatenate([*known, frontier.members()])
             flips = flips[flips.any(axis=1)]
-            known[:] = [
-                flips[np.unique(frontier.space.distance(flips), return_index=True)[1][:KEPT]]
-            ]
+            _, nearest_first = np.unique(frontier.space.distance(flips), return_index=True)
+            known[:] = [flips[nearest_first[:KEPT]]]
             count, radius = GUESSES, float(frontier.space.distance(frontier.nearest()))
             guesses = [trades(frontier, known[0], strength, count, rng)]
             guesses.append(blind_draws(frontier, count // 4, radius, rng))

@@ -40,9 +40,8 @@ class Knapsack:
         earlier, places = best[: len(best) - self._counts], np.arange(COST_STEPS + 1, best.shape[1])
         self._stages = []
         for profile in profiles:
-            steps = np.minimum(
-                cost.terms(profile.moves) / self.costs[1] + 0.7, COST_STEPS + 1
-            ).astype(np.intp)
+            in_steps = cost.terms(profile.moves) / self.costs[1]
+            steps = np.minimum(in_steps + 0.7, COST_STEPS + 1).astype(np.intp)
             with_each = earlier[:, places - steps[:, None]] + profile.gains[:, None]
             choice, gains = with_each.argmax(axis=1), with_each.max(axis=1)
             self._stages.append((profile, steps, np.where(gains > now, choice, -1)))

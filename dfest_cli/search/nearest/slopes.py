@@ -170,12 +170,10 @@ def descend(
         radius = frontier.max_radius if best is None else float(space.distance(best))
         slopes, profiles = yield from measure(frontier, base, radius)
         plans = Plans(space, slopes, profiles, radius, most_changes)
-        if (
-            turn
-            and space.distance(plans.at(np.array([space.distance(base)]))[0] - base)
-            < SAME_AIM * radius
-        ):
-            break
+        if turn:
+            aim_as_far = plans.at(space.distance(base[None]))[0]
+            if space.distance(aim_as_far - base) < SAME_AIM * radius:
+                break
         flip = yield from line_search(frontier, plans, radius, 0.9 if turn else None)
         if flip is None:  # on a curved boundary the full turn may overshoot
             aim = plans.at(np.array([radius]))[0]

@@ -96,10 +96,8 @@ def sparse_guesses(
 
 def _far(frontier: Frontier) -> float:
     """A move that crosses most of a feature's range."""
-    return min(
-        max(frontier.space.unit, 2 * float(frontier.distances_to_beat()[-1])),
-        frontier.max_radius / 2,
-    )
+    twice_the_nearest = 2 * float(frontier.distances_to_beat()[-1])
+    return min(max(frontier.space.unit, twice_the_nearest), frontier.max_radius / 2)
 
 
 def _usefulness(frontier: Frontier, known: Floats, strength: Floats) -> Floats:

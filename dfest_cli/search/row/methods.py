@@ -130,10 +130,8 @@ def _radius_for_size(frontier: Frontier, size: int) -> float:
     if best is not None:
         return float(frontier.space.distance(best))
     nearest = float(frontier.space.distance(frontier.nearest()))
-    guess: float = (
-        SPARSE_REACH * nearest * frontier.space.cost.of_equal_moves(frontier.n_features / size)
-    )
-    return min(frontier.max_radius, guess)
+    sparser = frontier.space.cost.of_equal_moves(frontier.n_features / size)
+    return min(frontier.max_radius, SPARSE_REACH * nearest * sparser)
 
 
 def _thinned(parts: Parts, flip: Floats) -> Asking[Floats]:
