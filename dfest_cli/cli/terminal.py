@@ -34,12 +34,17 @@ def wrapped(text: str) -> str:
 def show_on_a_page(part: Table | str) -> None:
     """Within the terminal's width, and in a pipe or a log within 80 columns."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else PAGE_WIDTH
-    if isinstance(part, Table):
-        show(part.within(width), width=width)
+    if isinstance(part, str):
+        for line in printable(part).splitlines():
+            click.echo(textwrap.fill(line, width, break_on_hyphens=False))
+        click.echo()
         return
-    for line in printable(part).splitlines():
-        click.echo(textwrap.fill(line, width, break_on_hyphens=False))
-    click.echo()
+    # A table that is only a little too wide reads better set close than split in two.
+    parts, set_close = part.within(width), part.without_last_if_constant().within(width, gap=1)
+    if len(set_close) < len(parts):
+        show(set_close, width=width, padding=0)
+    else:
+        show(parts, width=width)
 
 
 def remark(text: str) -> None:
@@ -57,7 +62,10 @@ def progress(total: int, done: int, unit: str) -> Any:
 
 
 def show(
-    tables: Iterable[Table], most_rows: int | None = MOST_ROWS, width: int | None = None
+    tables: Iterable[Table],
+    most_rows: int | None = MOST_ROWS,
+    width: int | None = None,
+    padding: int = 1,
 ) -> None:
     from rich import box
     from rich.console import Console
@@ -68,7 +76,11 @@ def show(
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     for table in tables:
         grid = RichTable(
-            box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+            box=box.SIMPLE_HEAD,
+            padding=(0, padding),
+            pad_edge=False,
+            show_edge=False,
+            collapse_padding=True,
         )
         for name, numeric in zip(table.header, table.numeric_columns(), strict=True):
             justify: Any = "right" if numeric else "left"

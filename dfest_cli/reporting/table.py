@@ -38,19 +38,27 @@ class Table:
     def widths(self) -> list[int]:
         return [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
 
-    def within(self, width: int) -> list["Table"]:
+    def within(self, width: int, gap: int = GAP) -> list["Table"]:
         """Itself, or if it is too wide, its columns in several tables that all have the keys."""
-        needs = [GAP + min(each, FOLDED) for each in self.widths()]
+        needs = [gap + min(each, FOLDED) for each in self.widths()]
         keys = list(range(self.n_keys))
         parts = [keys.copy()]
         for column in range(self.n_keys, len(needs)):
-            is_full = sum(needs[each] for each in [*parts[-1], column]) > width + GAP
+            is_full = sum(needs[each] for each in [*parts[-1], column]) > width + gap
             if is_full and len(parts[-1]) > self.n_keys:
                 parts.append(keys.copy())
             parts[-1].append(column)
         tables = [self._with_columns(part) for part in parts]
         untitled = [tables[0], *(replace(each, title="") for each in tables[1:])]
         return [*(replace(each, note="") for each in untitled[:-1]), untitled[-1]]
+
+    def without_last_if_constant(self) -> "Table":
+        """A last column that has one value throughout moves into the note."""
+        values = {row[-1] for row in self.rows}
+        if len(values) > 1 or len(self.header) <= self.n_keys + 1:
+            return self
+        note = f"{self.header[-1]} is {values.pop()} throughout. {self.note}"
+        return replace(self._with_columns(list(range(len(self.header) - 1))), note=note)
 
     def _with_columns(self, columns: list[int]) -> "Table":
         return replace(

@@ -110,3 +110,9 @@ def test_the_latex_compiles_as_it_is(run, packages):
     assert done.returncode == 0, done.stdout[-2000:]
     if "graphicx" in packages:
         assert not re.search("Overfull|too large", done.stdout)
+
+
+def test_the_papers_table_stays_in_one_piece(dfest):
+    printed = dfest("sweep", "--dims", "2..4", "--seeds", 2).stdout
+    assert re.search(r"ranking loss +published .* nearness +saw", printed)
+    assert "n is 2 throughout." in printed
