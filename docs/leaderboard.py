@@ -10,6 +10,7 @@ from dfest_cli.reporting.table import Table, to_markdown
 
 TRACKS = {"true": "scores", "false": "labels"}
 LEVEL = 0.01  # Means that differ by no more than this are a tie.
+ON_A_THRESHOLD = 1e-6  # The last digit flips such a row, so a ratio to its optimum says nothing.
 CONTEST = ["track", "max_queries"]
 FLIP_METRICS = ["nearness", "valid", "changes", "plausibility", "durability", "diversity"]
 
@@ -77,6 +78,8 @@ def every_metric(trials: pd.DataFrame) -> Table:
 
 
 def over_optimum(trials: pd.DataFrame) -> Table:
+    optimum = trials.groupby(["model", "seed"]).distance.transform("min")
+    trials = trials[optimum > ON_A_THRESHOLD]
     proved = trials[(trials.reference == "exact") & trials.explainer.isin(["dfest", "treecf"])]
     kind = np.where(proved.model.str.contains("logistic"), "logistic", "trees")
     norm = np.where(proved.model.str.endswith("L2"), ", Euclidean", ", Manhattan")
