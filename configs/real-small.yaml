@@ -7,4 +7,5 @@ model:
 seeds: 3
 scores: [true, false]
 max_queries: 1000
-explainers: [dfest, surrogate, bayes-plane, deepfool, hill-climb, gradient, lime, cgba, growing-spheres, nice, dice, treecf, exact]
+# surrogate and bayes-plane are left out, as their answers differ between kinds of processor.
+explainers: [dfest, deepfool, hill-climb, gradient, lime, cgba, growing-spheres, nice, dice, treecf, exact]
