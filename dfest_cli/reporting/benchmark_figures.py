@@ -20,6 +20,7 @@ from dfest_cli.reporting.drawing import Picture, label, look, name_rows, picture
 from dfest_cli.reporting.trials import Trials
 
 MOST_PANELS = 12  # in one figure
+LEGEND_LETTERS, KEY_LETTERS = 85, 7  # that fit across a figure; that a line and its marker take
 Looks = dict[str, dict[str, Any]]
 _Entry = tuple[Line2D, str]  # of a legend
 _HOLLOW: dict[str, Any] = {"markerfacecolor": "none", "markersize": 5, "linewidth": 1}
@@ -229,16 +230,12 @@ def _legend_columns(summary: pd.DataFrame, measure: Measure, looks: Looks) -> li
         group = groups.setdefault(saw, [(_blank(), f"Saw {saw}:" if saw else "No answer:")])
         group.append((Line2D([], [], **looks[name]), label(name)))
     lists = [each for each in (*groups.values(), _published(summary, measure)) if each]
-    longest = max(len(text) for each in lists for _, text in each)
-    most_columns = max(1, min(5, 90 // (7 + min(40, longest))))
-    if len(lists) > most_columns:
-        lists = [[entry for each in lists for entry in each]]
-
-    height = next(n for n in count(2) if sum(-(-len(each) // n) for each in lists) <= most_columns)
-    columns = [
-        each[start : start + height] for each in lists for start in range(0, len(each), height)
-    ]
-    return [column + [(_blank(), "")] * (height - len(column)) for column in columns]
+    for height in range(2, max(map(len, lists)) + 1):
+        columns = [each[at : at + height] for each in lists for at in range(0, len(each), height)]
+        widths = [KEY_LETTERS + max(len(text) for _, text in column) for column in columns]
+        if sum(widths) <= LEGEND_LETTERS:
+            return [column + [(_blank(), "")] * (height - len(column)) for column in columns]
+    return [[entry for each in lists for entry in each]]
 
 
 def _blank() -> Line2D:

@@ -73,7 +73,11 @@ def opening(trials: Trials, contests: Sequence[Contest], n_planned: int) -> Open
         return Opening(_without_a_duel(contests), asides)
     in_first_arena = [each for each in duels if each.contest.arena is duels[0].contest.arena]
     duel = max(in_first_arena, key=lambda each: each.contest.most_queries)
-    if len(duels) > 1:
+    answer = duel.in_words()
+    # One contest must not pass for the whole run.
+    if len({each.first for each in duels}) > 1:
+        answer += f" {_count_of_wins(duels)}"
+    elif len(duels) > 1:
         asides.insert(0, _count_of_wins(duels))
 
     warnings = []
@@ -94,7 +98,7 @@ def opening(trials: Trials, contests: Sequence[Contest], n_planned: int) -> Open
         ),
         Headline(duel.tally, f"rows won, tied and lost against {duel.second}"),
     ]
-    return Opening(duel.in_words(), asides, warnings, headlines)
+    return Opening(answer, asides, warnings, headlines)
 
 
 def winners_table(duels: Sequence[Duel]) -> Table:
@@ -109,7 +113,10 @@ def winners_table(duels: Sequence[Duel]) -> Table:
         for duel in duels
     ]
     measures = " or ".join(dict.fromkeys(duel.contest.lead.title for duel in duels))
-    note = f"By mean {measures}. The last column counts the first's rows against the second."
+    note = (
+        f"A contest is one task, track and budget. These are by mean {measures}. The last column "
+        "counts the first's rows against the second."
+    )
     header = ["contest", "first", "second", "won/tied/lost"]
     title = "The first two of each contest"
     return Table(title, header, rows if len(rows) > 1 else [], note, n_keys=1)
@@ -135,7 +142,7 @@ def _count_of_wins(duels: Sequence[Duel]) -> str:
     parts = [f"{name} wins {count}" for name, count in wins.most_common()]
     if n_tied := len(duels) - wins.total():
         parts.append(f"{n_tied} {'is' if n_tied == 1 else 'are'} tied")
-    return f"Of the {len(duels)} contests, one for each task, track and budget: {', '.join(parts)}."
+    return f"Of all {len(duels)} contests, {', '.join(parts)}."
 
 
 def _statuses(trials: Trials, n_planned: int) -> str:

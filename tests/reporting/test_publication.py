@@ -116,3 +116,10 @@ def test_the_papers_table_stays_in_one_piece(dfest):
     printed = dfest("sweep", "--dims", "2..4", "--seeds", 2).stdout
     assert re.search(r"ranking loss +published .* nearness +saw", printed)
     assert "n is 2 throughout." in printed
+
+
+def test_the_opening_counts_the_contests_that_others_win(dfest):
+    flags = ["--model", "sphere", "--dims", 16, "--seeds", 3, "--scores", "false"]
+    flags += ["--explainers", "dfest,lime", "--max-queries", "60,4000"]
+    printed = " ".join(dfest("sweep", *flags).stdout.split())
+    assert "Of all 2 contests, lime wins 1, dfest wins 1." in printed
