@@ -38,10 +38,6 @@ class Metric:
         return not (self.of_nearest if task == "clusters" else self.of_clusters)
 
     @property
-    def is_zero_for_no_answer(self) -> bool:
-        return self.name == "valid" or (self.of_clusters and self.better == "higher")
-
-    @property
     def title(self) -> str:
         return self.heading or self.name.replace("_", " ")
 

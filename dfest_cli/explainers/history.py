@@ -24,8 +24,6 @@ class History:
     def __init__(self, problem: Problem, samples: int, labels_only: bool = False) -> None:
         self._problem = problem
         self._labels_only = labels_only
-        if labels_only:
-            problem.oracle.forgo_margins()
         self.left = problem.oracle.affordable(samples)
         self._offsets = np.empty((self.left, problem.n_features))
         self._margins = np.empty(self.left)

@@ -49,13 +49,14 @@ class _RowsToExplain:
         self._study = study
         self._found: list[int] = []
         self._n_asked = 0
+        goal = study.subject.model.goal
+        if goal.target is None and not isinstance(goal, RangeGoal):
+            self._n_asked = len(study.subject.schema.rows)
+            self._found = list(range(self._n_asked))
 
     def at(self, seed: int) -> int:
         study = self._study
         n_rows = len(study.subject.schema.rows)
-        goal = study.subject.model.goal
-        if goal.target is None and not isinstance(goal, RangeGoal):
-            self._found, self._n_asked = list(range(n_rows)), n_rows
         while len(self._found) <= seed and self._n_asked < n_rows:
             if _labelled(study, self._n_asked).facts.status != statuses.ALREADY_TARGET:
                 self._found.append(self._n_asked)

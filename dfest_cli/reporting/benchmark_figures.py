@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from dfest_cli.core import Metric
 from dfest_cli.explainers import EXPLAINERS
-from dfest_cli.reporting.contests import short_names, what_each_saw
+from dfest_cli.reporting.contests import names_without, setting_of, short_names, what_each_saw
 from dfest_cli.reporting.drawing import Picture, label, look, name_rows, picture, style
 from dfest_cli.reporting.trials import Trials
 
@@ -86,8 +86,7 @@ class Charts:
     def _figures(self, summary: pd.DataFrame, measures: list[Measure]) -> Iterator[_Chart]:
         def curves(lines: pd.DataFrame, x: str, x_title: str, measure: Measure) -> _Chart:
             lines = _measured(lines, measure)
-            others = lines["variant"].str.replace(_setting(x), "", regex=True).str.strip(", ")
-            names = lines["explainer"] + np.where(others != "", " (" + others + ")", "")
+            names = names_without(x, lines)
             figures = _curves(
                 lines.assign(curve=names), x, x_title, measure, self._looks(names.unique())
             )
@@ -110,7 +109,7 @@ class Charts:
                 is_lone = len(looks) == 1 and bool(self._trials.swept)
                 yield _Chart(measure.stem, caption, _dots(lines, measure, looks), is_lone)
         for option in self._trials.swept:
-            varied = summary[is_rival & summary["variant"].str.contains(_setting(option))]
+            varied = summary[is_rival & (summary["variant"].str.count(setting_of(option)) > 0)]
             varied = varied.assign(**{option: pd.to_numeric(varied[option], errors="coerce")})
             varied = varied[varied[option].notna()]
             for measure in measures if option == "max_queries" else measures[:1]:
@@ -125,14 +124,13 @@ def _measure(metric: Metric) -> Measure:
     return Measure(metric.name, stem, label(metric.name.replace("_", " ")), metric.better)
 
 
-def _setting(option: str) -> str:
-    return f"(?:^|, ){re.escape(option.removeprefix('option_'))}=[^,]*"
-
-
 def _pages(
     summary: pd.DataFrame, by_dims: bool, height: float, legend_height: float
 ) -> Iterator[tuple[Figure, list[tuple[Axes, pd.DataFrame]]]]:
-    titles = short_names(summary if by_dims else summary.assign(dims=0))
+    titles = short_names(summary.assign(dims=0))
+    if by_dims:
+        # The line for all the models together has no d.
+        titles += np.where(summary["dims"] > 0, ", d = " + summary["dims"].astype(str), "")
     all_groups = list(summary.groupby(titles, sort=False))
     for start in range(0, len(all_groups), MOST_PANELS):
         groups = all_groups[start : start + MOST_PANELS]

@@ -15,7 +15,6 @@ from dfest_cli.reporting.statistics import TIE
 from dfest_cli.reporting.trials import ARENA, DISTANCE, Trials
 
 DECIMALS = 3  # Means that are shown alike are ranked alike.
-_BUDGET = r"(?:^|, )max_queries=([^,]*)"
 _TASKS = {"nearest": "for the nearest flip", "clusters": "for clusters"}
 _TRACKS = {"true": "with scores", "false": "from labels", "rounded": "with rounded scores"}
 
@@ -125,9 +124,11 @@ def contests_of(trials: Trials, arena: Arena) -> Iterator[Contest]:
     """An explainer with one budget stands in each contest whose budget it kept within."""
     frame = arena.part_of(trials.frame)
     frame = frame.assign(
-        entry=entry_names(frame), block=short_names(frame), terms=frame["model"].map(trials.terms)
+        entry=names_without("max_queries", frame),
+        block=short_names(frame),
+        terms=frame["model"].map(trials.terms),
     )
-    budgets = frame["variant"].str.extract(_BUDGET)[0]
+    budgets = frame["variant"].str.extract(setting_of("max_queries"))[0]
     spent = frame.astype({"queries": float}).groupby(["entry", "block"])["queries"].mean()
     most_spent = frame["entry"].map(spent.groupby(level="entry").max())
     for budget in budgets.dropna().unique().tolist() or [""]:
@@ -144,10 +145,15 @@ def _limit(budget: str) -> float:
     return float(budget) if budget.isdigit() else np.inf
 
 
-def entry_names(lines: pd.DataFrame) -> "pd.Series[str]":
-    """Each line's explainer, with the values of its swept options other than the budget."""
-    settings = lines["variant"].map(lambda variant: re.sub(_BUDGET, "", variant).strip(", "))
-    return lines["explainer"] + np.where(settings != "", " (" + settings + ")", "")
+def setting_of(option: str) -> str:
+    """A pattern for a swept option within a `variant`. Its one group is the value."""
+    return f"(?:^|, ){re.escape(option.removeprefix('option_'))}=([^,]*)"
+
+
+def names_without(option: str, lines: pd.DataFrame) -> "pd.Series[str]":
+    """Each line's explainer, with the values of its swept options other than this one."""
+    others = lines["variant"].str.replace(setting_of(option), "", regex=True).str.strip(", ")
+    return lines["explainer"] + np.where(others != "", " (" + others + ")", "")
 
 
 def what_each_saw(lines: pd.DataFrame, column: str) -> dict[Any, str]:

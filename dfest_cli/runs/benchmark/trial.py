@@ -86,12 +86,11 @@ def lost(trial: Trial, reason: str) -> TrialRecord:
     """For a trial that crashed its worker or ran out of time, and so has no truth at hand."""
     if trial.earlier:
         return _without_scores(trial, statuses.FAILED, reason)
-    worst: dict[str, float | None] = {
-        metric.name: metric.limits[0]
-        for metric in METRICS
-        if metric.suits(trial.instance.task) and metric.is_zero_for_no_answer
-    }
-    forfeit = Measurement(metrics=worst, has_nearness=True, is_forfeit=True)
+    # These are the metrics that an empty answer gets 0 in, whatever the truth is.
+    zeros = ["valid"]
+    if trial.instance.task == "clusters":
+        zeros = [each.name for each in METRICS if each.of_clusters and each.better == "higher"]
+    forfeit = Measurement(metrics=dict.fromkeys(zeros, 0.0), has_nearness=True, is_forfeit=True)
     return _record(trial, statuses.FAILED, reason, forfeit)
 
 
