@@ -99,7 +99,7 @@ def over_optimum(trials: pd.DataFrame) -> Table:
 def tables() -> Iterator[Table]:
     trials = read_trials()
     nearest = trials[trials.task == "nearest"]
-    rivals = trials[trials.saw != "inside"]
+    rivals = trials[~trials.saw.isin(["inside", "survey"])]
     yield every_metric(rivals[rivals.task == "nearest"])
     yield over_optimum(nearest)
     for task, metric in (("nearest", "nearness"), ("clusters", "precision_at_k")):

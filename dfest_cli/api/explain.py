@@ -1,7 +1,6 @@
 """`dfest explain`, from Python."""
 
 import inspect
-from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from textwrap import fill
@@ -89,7 +88,7 @@ def explain(
     ids = ids_of(rows_frame, checked.id_column, frames.has_index(rows))
     batch = Batch(subject, positions, ids, gives_arrays=not frames.is_named(rows))
     if earlier:
-        batch = replace(batch, earlier=_in_same_order(earlier, schema, source))
+        batch = batch.against(_in_same_order(earlier, schema, source))
 
     table = TableView(rows_frame)
     for_bands = table if data_frame is None else TableView(data_frame)
@@ -97,6 +96,7 @@ def explain(
     by = grouper.segmentations(checked)
 
     with Workers(running.jobs, running.timeout) as workers:
+        batch = batch.surveyed(workers)
         results = sorted(batch.results(positions, workers), key=lambda result: result.row)
         looks = second_looks(batch, results, checked, workers, known={})
     for result in results:

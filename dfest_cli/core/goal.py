@@ -8,6 +8,7 @@ import numpy as np
 
 from dfest_cli.core.arrays import Floats, Labels, Mask, Output
 from dfest_cli.core.labels import is_named
+from dfest_cli.core.margins import EASING
 
 # The same model's outputs may differ by this much, as between batches, processors or replicas.
 NOISE = 1e-6
@@ -92,6 +93,22 @@ class Goal:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(np.log(rival) - np.log(own))
 
+    def without_far_end(self) -> Self:
+        """The goal that is also reached by passing right through this one."""
+        return self
+
+    def levels(self, scores: Output) -> Floats:
+        """As (n, outputs), on the scale on which the margin is a weighted sum of them."""
+        return np.asarray(np.log(scores + EASING))
+
+    def weights(self, levels: Floats) -> Floats:
+        """Those of that sum, at each of these (n, outputs) levels: the rival against the own."""
+        flipping = self.reached(self.classes_of(levels.shape[1]))
+        rival = np.where(flipping, levels, -np.inf).argmax(axis=1)
+        own = np.where(flipping, -np.inf, levels).argmax(axis=1)
+        unit = np.eye(levels.shape[1])
+        return np.asarray(unit[rival] - unit[own])
+
     def classes_of(self, n_columns: int) -> Labels:
         return np.arange(n_columns) if self.classes is None else self.classes
 
@@ -152,6 +169,17 @@ class RangeGoal(Goal):
 
     def lead(self, scores: Output, label: Any) -> Floats:
         return scores
+
+    def without_far_end(self) -> Self:
+        if self.own[0] < self.lowest:
+            return self if self.highest == np.inf else replace(self, highest=np.inf)
+        return self if self.lowest == -np.inf else replace(self, lowest=-np.inf)
+
+    def levels(self, scores: Output) -> Floats:
+        return np.asarray(scores, dtype=float)[:, None]
+
+    def weights(self, levels: Floats) -> Floats:
+        return np.full(levels.shape, (1 if self.own[0] < self.lowest else -1) / self._gap)
 
     @property
     def _gap(self) -> float:

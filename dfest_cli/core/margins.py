@@ -33,3 +33,10 @@ def softmax(margins: Floats) -> Floats:
         margins = np.column_stack([np.zeros(len(margins)), margins])
     shares = np.exp(margins - margins.max(axis=1, keepdims=True), dtype=float)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def without_easing(margins: Floats) -> Floats:
+    """The plain log-odds. They are infinite where a probability is 0 or 1."""
+    scores = np.clip((1 + 2 * EASING) / (1 + np.exp(-margins)) - EASING, 0, 1)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(scores) - np.log1p(-scores))

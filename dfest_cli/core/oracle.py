@@ -89,6 +89,10 @@ class Oracle:
         """`wanted`, or as many points as remain."""
         return int(min(wanted, self.remaining))
 
+    def pay(self, queries: int) -> None:
+        """For this row's share of those that a whole batch has asked."""
+        self._count(queries)
+
     def forgo_margins(self) -> None:
         """Says that no margins will be asked for, so that `remaining` need not allow for them."""
         self._forgoes_margins = True
@@ -142,7 +146,7 @@ class Oracle:
         points = self.space.decode(self._allowed(offsets))
         if not len(points):
             return np.empty(0)
-        return self._shown(answer_alone(self.ask_scores(points)))
+        return self._shown(self.goal, answer_alone(self.ask_scores(points)))
 
     def margins(self, offsets: ArrayLike) -> Floats:
         """The log-odds of a flip, above 0 just where the label changes; without scores, 1 or -1."""
@@ -167,17 +171,31 @@ class Oracle:
         return self.goal.reached(output)
 
     def ask_margins(self, offsets: Floats) -> Dialogue[Floats]:
-        if not self.has_scores or not len(offsets):
-            flipped = yield from self.ask_flips(offsets)
-            return np.where(flipped, 1.0, -1.0)
+        margins = yield from self._margins_under([self.goal], offsets)
+        return margins[0]
+
+    def ask_margins_both_ways(self, offsets: Floats) -> Dialogue[Floats]:
+        """As (n, 2): each margin, and what it would be if a target range had no far end."""
+        one_sided = self.goal.without_far_end()
+        goals = [self.goal] if one_sided is self.goal else [self.goal, one_sided]
+        margins = yield from self._margins_under(goals, offsets)
+        return np.column_stack([margins[0], margins[-1]])
+
+    def _margins_under(self, goals: list[Goal], offsets: Floats) -> Dialogue[list[Floats]]:
+        has_scores = self.has_scores
+        if not len(offsets):
+            return [np.empty(0) for _ in goals]
         points = self.space.decode(offsets)
+        if not has_scores:
+            decisions = yield from self.ask_decisions(points)
+            return [np.where(goal.reached(decisions), 1.0, -1.0) for goal in goals]
         if self.labels_follow_scores:
             scores = yield from self.ask_scores(points)
             decisions = scores
         else:
             decisions, scores = yield from self.ask_decisions_and_scores(points)
         self._note_labels(decisions)
-        return margins_of(self.goal.reached(decisions), self._shown(scores))
+        return [margins_of(goal.reached(decisions), self._shown(goal, scores)) for goal in goals]
 
     # Dialogues about points, which give the model's own output
 
@@ -228,9 +246,9 @@ class Oracle:
         if self.goal.target_is_unseen:
             self.labels_seen.update(self.goal.labels(decisions).tolist())
 
-    def _shown(self, scores: Output) -> Floats:
+    def _shown(self, goal: Goal, scores: Output) -> Floats:
         """The probability of a flip, as exactly as the track shows it."""
-        probabilities = np.asarray(self.goal.score(scores), dtype=float)
+        probabilities = np.asarray(goal.score(scores), dtype=float)
         if self._track == "rounded":
             return np.round(probabilities, ROUNDED_DECIMALS)
         return probabilities

@@ -26,6 +26,7 @@ class Space:
         lower, upper: (d,), the bounds of each coordinate.
         discrete: (d,), whether a coordinate moves only in steps.
         origin, scale: for each axis, the row's own value, and the move that counts as 1.
+        swap_codes: for each coordinate after those of the axes, the code that it changes to.
         gap: for each axis, the move into its range. It is 0 unless the row is outside that.
         spans: (d,), the move of each coordinate that crosses most of the data.
         unit: that of a typical number. Lengths that have a default are multiples of it.
@@ -51,7 +52,7 @@ class Space:
         self._axis_columns = np.array([axis.column for axis in self.axes], dtype=np.intp)
         self._swap_columns = np.repeat([each.column for each in self.swaps], n_codes).astype(int)
         self._swap_costs = np.repeat([swaps.cost for swaps in self.swaps], n_codes)
-        self._swap_codes = np.concatenate([[], *(swaps.codes for swaps in self.swaps)])
+        self.swap_codes = np.concatenate([[], *(swaps.codes for swaps in self.swaps)])
         self.free: Indices = np.concatenate([self._axis_columns, self._swap_columns])
 
         self.origin = row[self._axis_columns]
@@ -192,14 +193,14 @@ class Space:
         points = np.tile(self.row, (len(values), 1))
         points[:, self._axis_columns] = values
         point, swap = offsets[:, n_axes:].nonzero()
-        points[point, self._swap_columns[swap]] = self._swap_codes[swap]
+        points[point, self._swap_columns[swap]] = self.swap_codes[swap]
         return points
 
     def encode(self, points: Floats) -> Floats:
         """The offsets of any points. A gap is no move."""
         moves = (points[..., self._axis_columns] - self.origin) / self.scale
         moves = np.where(np.isfinite(moves), moves, 0)
-        has_code = points[..., self._swap_columns] == self._swap_codes
+        has_code = points[..., self._swap_columns] == self.swap_codes
         return np.concatenate([moves, np.where(has_code, self._swap_costs, 0)], axis=-1)
 
     def moved(self, points: Floats) -> Mask:

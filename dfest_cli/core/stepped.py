@@ -1,5 +1,7 @@
 """Axes that cannot take every value. Each class serves all of a row's such axes as one array."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices
@@ -74,6 +76,12 @@ class Levels:
         """The last level on the way to each wanted move."""
         return self._moves[self._last_reached(wanted)]
 
+    def beyond(self, wanted: Floats) -> Floats:
+        """The level after that of `project`. Past the last one, it is not beyond the move."""
+        after = self._last_reached(wanted) + np.sign(wanted).astype(np.intp)
+        beyond = self._moves[after.clip(0, len(self._moves) - 1)]
+        return np.where(beyond * wanted > 0, beyond, 0)
+
     def values(self, moves: Floats) -> Floats:
         return self._values[self._last_reached(moves)]
 
@@ -96,6 +104,7 @@ def tidied(values: Floats, power: Floats | float) -> Floats:
     return np.asarray(np.where(is_exact, np.rint(values * power) / power, values))
 
 
+@lru_cache(maxsize=4096)
 def _decimals(value: float) -> int:
     after_the_point = np.format_float_positional(value).partition(".")[2]
     return min(EXACT_DECIMALS, len(after_the_point))

@@ -7,6 +7,8 @@ EXPLAINERS = {
     name: f"{__name__}.{name.replace('-', '_')}:explain"
     for name in (
         "dfest",
+        "dfest-inside",
+        "dfest-shared",
         "dfest-paper",
         "lime-paper",
         "random",
@@ -38,4 +40,5 @@ PEER_MODULES = {
     "treecf": "treecf",
 }
 REFERENCE = "exact"  # It hands on the truth, and so is no rival.
-SEEING_INSIDE = ("treecf",)
+SEEING_INSIDE = ("treecf", "dfest-inside")
+SHARING = "dfest-shared"

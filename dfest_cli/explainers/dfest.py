@@ -7,11 +7,10 @@ from pydantic import Field
 
 from dfest_cli.config.values import AstarBudget, Precursors
 from dfest_cli.core import Explanation, Problem
-from dfest_cli.core.steps import drive
 from dfest_cli.search.clusters.run import find_clusters
 from dfest_cli.search.clusters.search import ClusterSearch
 from dfest_cli.search.clusters.tuning import PRECURSORS
-from dfest_cli.search.row.search import RowSearch
+from dfest_cli.stages.teams import Seeker, seek_alone
 
 
 def explain(
@@ -25,7 +24,7 @@ def explain(
 ) -> Explanation:
     """This project's search. It uses scores where there are any, and labels where not."""
     if problem.task == "nearest":
-        return drive(RowSearch(problem, rng).steps(), problem.oracle.margins)
+        return seek_alone(Seeker(problem), rng)
     search = ClusterSearch(
         problem.n_features,
         problem.top_k,

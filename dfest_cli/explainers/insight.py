@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dfest_cli.core import Explanation, Problem, Truth
 from dfest_cli.core.inside import Inside
+from dfest_cli.search.guides.chart import Chart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,3 +21,10 @@ class OpenProblem(Problem):
 
     truth: Truth
     nearest: Explanation | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedProblem(Problem):
+    """`chart` is what a survey of the model found, which a batch of rows pays for together."""
+
+    chart: Chart

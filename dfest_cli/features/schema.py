@@ -1,7 +1,7 @@
 """Rows as points, each row's space, and points as the table that the model is sent."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -70,6 +70,10 @@ class Schema:
         return np.column_stack(
             [*(each.encode(table) for each in self.features), np.zeros(len(table))]
         )
+
+    def of_rows(self, rows: pd.DataFrame) -> "Schema":
+        """The same features, for other rows with the same columns."""
+        return replace(self, rows=with_room(rows, self.features))
 
     def space(self, row: int) -> Space:
         point = self.points[row]

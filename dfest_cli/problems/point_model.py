@@ -29,6 +29,10 @@ class PointModel(ABC):
     def load(self) -> object:
         """Does the slow work that a first call would do, so that no timeout counts it."""
 
+    def for_rows_of(self, schema: Schema) -> "PointModel":
+        """The same model, for the points of other rows."""
+        return self
+
 
 @dataclass(eq=False)
 class UserModel(PointModel):
@@ -56,6 +60,9 @@ class UserModel(PointModel):
 
     def load(self) -> object:
         return self.caller.model.load()
+
+    def for_rows_of(self, schema: Schema) -> PointModel:
+        return UserModel(self.caller, schema, self.background)
 
     def __getstate__(self) -> dict[str, object]:
         # A worker reads the model's insides for itself, as they may be large.

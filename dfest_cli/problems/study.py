@@ -22,7 +22,9 @@ from dfest_cli.models.model import Model
 from dfest_cli.problems import files, public_tables
 from dfest_cli.problems.fitted import Design, FittedModel, classifier_of, labels_of
 from dfest_cli.problems.point_model import UserModel
-from dfest_cli.problems.subject import Subject, background_of, prepare
+from dfest_cli.problems.subject import Subject, background_of, prepare, teachers_of
+from dfest_cli.problems.surveying import chart_of, survey_size
+from dfest_cli.search.guides.chart import Chart
 from dfest_cli.tables.columns import column_named, select
 
 HELD_OUT = 0.2
@@ -68,12 +70,13 @@ class Study:
         schema = subject.schema
         self.data = _in_columns_of(schema, parts.data)
         self._unseen = parts.unseen
+        self._charts: dict[int, Chart] = {}
         self.dims = sum(not feature.held for feature in schema.features)
         if parts.labels is None:
             seen = self.data[: len(self.data) - len(parts.unseen)]
-            self.subject = replace(
-                subject, background=background_of(schema, seen, subject.settings)
-            )
+            background = background_of(schema, seen, subject.settings)
+            teachers = teachers_of(seen, subject.settings)
+            self.subject = replace(subject, background=background, teachers=teachers)
         else:
             design = Design(schema.features, schema.encode(self.data))
             classifier = classifier_of(options.kind, options.trees)
@@ -92,6 +95,14 @@ class Study:
             is_number=np.array([isinstance(each, Number) for each in features]),
             is_category=np.array([isinstance(each, Category) for each in features]),
         )
+
+    def chart(self, n_rows: int, max_queries: int | None) -> Chart:
+        """What the survey for a batch of so many rows finds, if it cannot read the model."""
+        subject = replace(self.subject, may_read=False)
+        size = survey_size(subject, n_rows, max_queries or subject.max_queries(self.dims))
+        if size not in self._charts:
+            self._charts[size] = chart_of(subject, size) if size else Chart(0)
+        return self._charts[size]
 
     def predict(self, frame: pd.DataFrame) -> Labels:
         """The model's label, or a regressor's value, for each row of a user's own table."""

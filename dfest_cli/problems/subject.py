@@ -29,6 +29,7 @@ from dfest_cli.problems.learnt import learnt_categories, refuse_unknown_order
 from dfest_cli.problems.matching import as_frames, model_columns
 from dfest_cli.problems.point_model import PointModel, UserModel
 from dfest_cli.problems.privacy import Concealer
+from dfest_cli.search.guides.survey import TEACHERS
 from dfest_cli.search.row.shares import usual_budget
 from dfest_cli.stages.case import Case
 from dfest_cli.tables import frames
@@ -43,12 +44,20 @@ USUAL_RADIUS = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """It poses a problem for each of the schema's rows. `background` has points of the data."""
+    """It poses a problem for each of the schema's rows.
+
+    Attributes:
+        background: points of the data.
+        teachers: a few of its rows, for a survey of the model.
+        may_read: whether the model's trees or weights may guide the search.
+    """
 
     model: PointModel
     schema: Schema
     background: Floats
     settings: ExplainSettings
+    teachers: pd.DataFrame | None = None
+    may_read: bool = True
 
     def case(self, row: int) -> Case:
         return Case(
@@ -56,19 +65,23 @@ class Subject:
             self.settings,
             categories={at: each.name for at, each in self.schema.categories.items()},
             read_inside=self.model.read_inside,
+            may_read=self.may_read,
         )
+
+    def max_queries(self, n_features: int) -> int:
+        """Those of a row in which so many features can move."""
+        settings = self.settings
+        usual = usual_budget(n_features, settings.top_k)
+        return settings.max_queries or (2 * usual if settings.durable else usual)
 
     def problem(self, row: int) -> Problem:
         settings = self.settings
         space = self.schema.space(row)
-        usual = usual_budget(space.n_moving, settings.top_k)
-        if settings.durable:
-            usual *= 2
         oracle = Oracle(
             self.model.predictor(),
             space,
             self.model.goal,
-            settings.max_queries or usual,
+            self.max_queries(space.n_moving),
             track=not settings.labels_only,
         )
 
@@ -128,7 +141,8 @@ def prepare(
 
     caller.conceal = Concealer(schema)
     background = background_of(schema, data, settings)
-    return Subject(UserModel(caller, schema, background), schema, background, settings)
+    model_of_points = UserModel(caller, schema, background)
+    return Subject(model_of_points, schema, background, settings, teachers_of(data, settings))
 
 
 def _categories_of(terms: Mapping[str, Any], rows: pd.DataFrame) -> dict[int, Known]:
@@ -158,6 +172,12 @@ def _refuse_if_too_wide(schema: Schema, source: Source) -> None:
         widest = max(schema.features, key=lambda feature: feature.n_coordinates)
         message = f"its categories have over {limits.COORDINATES:,} values in all"
         raise source.error(("data",), f"{message}. Fix '{widest.name}', or list its `values`")
+
+
+def teachers_of(data: pd.DataFrame | None, settings: ExplainSettings) -> pd.DataFrame | None:
+    if data is None:
+        return None
+    return data.sample(min(TEACHERS, len(data)), random_state=np.random.default_rng(settings.seed))
 
 
 def background_of(schema: Schema, data: pd.DataFrame | None, settings: ExplainSettings) -> Floats:

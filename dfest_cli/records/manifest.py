@@ -11,6 +11,7 @@ from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.results.findings import Findings, Scope, Tried
 from dfest_cli.results.outcome import Outcome, SecondLook
 from dfest_cli.results.row import RowResult
+from dfest_cli.search.guides.chart import Chart
 
 RunKind = Literal["benchmark", "explain"]
 
@@ -93,6 +94,7 @@ class Manifest(BaseModel):
     drawn: list[str] = []  # The keys of the rows that have figures.
     lime: dict[int, list[float] | None] = {}  # By the position of such a row, LIME's weights.
     second_looks: dict[str, SecondLook] = {}  # By key, all that a later command can reuse.
+    charts: dict[str, Chart] = {}  # By key, what the surveys of the stored rows found.
     versions: dict[str, str] = {}
     is_regression: bool = False
     synergy_is_instability: bool = False  # That was its meaning in format 1.

@@ -88,7 +88,7 @@ def opening(trials: Trials, contests: Sequence[Contest], n_planned: int) -> Open
         )
     if unranked := [each for each in duel.contest.saw if each not in duel.contest.rivals]:
         asides.append(
-            f"Not ranked, as they see inside the model or lack some rows: {', '.join(unranked)}."
+            f"Not ranked, as they have more than the oracle or lack rows: {', '.join(unranked)}."
         )
     lead = duel.contest.lead
     headlines = [

@@ -18,6 +18,9 @@ DECIMALS = 3  # Means that are shown alike are ranked alike.
 _TASKS = {"nearest": "for the nearest flip", "clusters": "for clusters"}
 _TRACKS = {"true": "with scores", "false": "from labels", "rounded": "with rounded scores"}
 
+# By what it saw, the mark of a method that had more than the oracle and one row.
+MARKS = {"inside": "sees inside", "survey": "shares a survey"}
+
 
 @dataclass(frozen=True, eq=False)
 class Arena:
@@ -86,7 +89,7 @@ class Contest:
     @cached_property
     def rivals(self) -> list[str]:
         """Those that saw only the oracle, and that ran on every row that any of them did."""
-        outside = [entry for entry, saw in self.saw.items() if saw != "inside"]
+        outside = [entry for entry, saw in self.saw.items() if saw not in MARKS]
         values = self.by_row(self.lead)[outside].dropna(how="all")
         return [entry for entry in outside if len(values) and values[entry].notna().all()]
 
@@ -158,7 +161,7 @@ def names_without(option: str, lines: pd.DataFrame) -> "pd.Series[str]":
 
 def what_each_saw(lines: pd.DataFrame, column: str) -> dict[Any, str]:
     """For each name in the column, the most that it saw on any line."""
-    order = ["inside", "scores", "labels", "nothing"]
+    order = [*MARKS, "scores", "labels", "nothing"]
     seen = lines.groupby(column, sort=False)["saw"].unique()
     return {
         name: next((each for each in order if each in list(own)), "") for name, own in seen.items()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dfest_cli.core import Metric
-from dfest_cli.reporting.contests import DECIMALS, Contest
+from dfest_cli.reporting.contests import DECIMALS, MARKS, Contest
 from dfest_cli.reporting.statistics import half_width
 from dfest_cli.reporting.table import Table
 from dfest_cli.reporting.trials import DISTANCE
@@ -35,7 +35,7 @@ def scoreboard(contest: Contest) -> Table:
     if len(contest.blocks) == 1 and contest.arena.task == "nearest":
         measured.insert(1, DISTANCE)
     columns = [_Column("method", [_marked(contest, entry) for entry in order])]
-    if len(set(contest.saw.values()) - {"inside"}) > 1:
+    if len(set(contest.saw.values()) - MARKS.keys()) > 1:
         columns.append(_Column("saw", [contest.saw[entry] for entry in order]))
     columns += [_metric_column(contest, metric, order) for metric in measured]
     columns += _count_columns(contest, order, n_rows)
@@ -104,7 +104,7 @@ def _scoreboard_note(contest: Contest, n_rows: int, header: list[str]) -> str:
         )
     if len(contest.rivals) < len(contest.saw):
         sentences.append(
-            "A method that sees inside the model, or that cannot run on every row, is not ranked."
+            "A method that has more than the oracle, or cannot run on every row, is not ranked."
         )
     if len(contest.rivals) > 1:
         sentences.append(f"The best is in bold, and ranks are by {lead}.")
@@ -155,9 +155,9 @@ def ranks_frame(contests: Sequence[Contest]) -> pd.DataFrame:
 
 
 def _in_order(contest: Contest, mean_ranks: "pd.Series[float]") -> list[str]:
-    """The ranked first, and last those that see inside."""
+    """The ranked first, and last those that had more than the oracle."""
     others = [entry for entry in contest.saw if entry not in mean_ranks]
-    return [*mean_ranks.index, *sorted(others, key=lambda entry: contest.saw[entry] == "inside")]
+    return [*mean_ranks.index, *sorted(others, key=lambda entry: contest.saw[entry] in MARKS)]
 
 
 def _column_of(
@@ -179,7 +179,8 @@ def _table_of(title: str, columns: list[_Column], note: str) -> Table:
 
 
 def _marked(contest: Contest, entry: str) -> str:
-    return f"{entry} (sees inside)" if contest.saw[entry] == "inside" else entry
+    mark = MARKS.get(contest.saw[entry])
+    return f"{entry} ({mark})" if mark else entry
 
 
 def _rank(mean_ranks: "pd.Series[float]", entry: str) -> str:

@@ -38,7 +38,7 @@ def remembered(
 
     def ask(offsets: Floats) -> Asking[Floats]:
         nonlocal idle
-        keys = _hashes(offsets)
+        keys = hashes(offsets)
         new = {key: at for at, key in enumerate(keys) if key not in known}
         idle = 0 if new else idle + 1
         if idle > MOST_IDLE:
@@ -65,7 +65,7 @@ def limited(steps: Asking[Any], budget: Budget, most_calls: float = np.inf) -> A
             paid = int(min(len(offsets), budget.left))
             budget.charge(paid)
             most_calls -= 1
-            margins = (yield offsets[:paid]) if paid else np.empty(0)
+            margins = yield offsets[:paid]
             if paid < len(offsets):
                 budget.ran_out = True
                 margins = np.append(margins, np.full(len(offsets) - paid, UNSEEN))
@@ -108,11 +108,11 @@ def widened(space: Space, offsets: Floats) -> Floats:
     return space.project(whole)
 
 
-def _hashes(offsets: Floats) -> list[int]:
+def hashes(offsets: Floats) -> list[int]:
     """64 bits a point, so that remembering one does not take 8d bytes."""
     halves = np.ascontiguousarray(offsets + 0.0).view(np.uint32)  # adding 0 turns -0 into 0
-    hashes: list[int] = np.einsum("ij,j->i", halves, _weights(halves.shape[1])).tolist()
-    return hashes
+    keys: list[int] = np.einsum("ij,j->i", halves, _weights(halves.shape[1])).tolist()
+    return keys
 
 
 @cache

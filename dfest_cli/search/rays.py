@@ -108,10 +108,10 @@ def narrow(rays: Rays, which: Indices, radii: Floats) -> Steps[None]:
     rays.low[which], rays.high[which] = bracket(rays.low[which], rays.high[which], radii, flipped)
 
 
-def measure(rays: Rays, tolerance: float) -> Steps[None]:
+def measure(rays: Rays, tolerance: float, most_probes: int = MOST_PROBES) -> Steps[None]:
     """Bisect all the rays together until each bracket is within a relative `tolerance`."""
     while len(wide := np.flatnonzero(is_wide(rays.low, rays.high, tolerance))):
-        radii = pivots(rays.low[wide], rays.high[wide], probes_for(len(wide)))
+        radii = pivots(rays.low[wide], rays.high[wide], min(most_probes, probes_for(len(wide))))
         yield from narrow(rays, wide, radii)
 
 

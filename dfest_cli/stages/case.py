@@ -12,7 +12,8 @@ from dfest_cli.core import Explanation, Oracle, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.calls import Dialogue, ModelFailed, answer_together
 from dfest_cli.core.inside import Inside
-from dfest_cli.stages.facts import Facts
+from dfest_cli.search.guides.chart import Chart
+from dfest_cli.stages.facts import Facts, SurveyShare
 from dfest_cli.statuses import FAILED
 
 
@@ -33,6 +34,13 @@ class EarlierFlips(NamedTuple):
     label: Any
 
 
+class Survey(NamedTuple):
+    """What a batch has found out about its model, and each row's part in that."""
+
+    chart: Chart
+    share: SurveyShare
+
+
 @dataclass(eq=False)
 class Case:
     """A problem, and what the stages have found so far: an `explanation` and the `facts`.
@@ -40,7 +48,8 @@ class Case:
     Attributes:
         entrant: in a benchmark, the explainer that searches in place of dfest's own search.
         categories: by its column in a point, the name of each category.
-        read_inside: reads the model for the exact solver.
+        read_inside: reads the model for the exact solver, and if it `may_read`, for the search.
+        chart: what the batch's survey has found.
         watch: is shown the offsets and the margins of each call that the search makes.
         scores_are_in_doubt: whether only a sample says that the labels follow the scores.
         kept_for_second_try: the queries that the first search and its checks then leave.
@@ -54,11 +63,13 @@ class Case:
     entrant: Entrant | None = None
     categories: Mapping[int, Any] = field(default_factory=dict)
     read_inside: Callable[[], Inside] | None = None
+    may_read: bool = True
     earlier: EarlierFlips | None = None
     watch: Callable[[Floats, Floats], None] | None = None
 
     explanation: Explanation = field(init=False)
     facts: Facts = field(init=False, default_factory=Facts)
+    chart: Chart | None = field(init=False, default=None)
     solved: Floats | None = field(init=False, default=None)
     retries_from_labels: bool = field(init=False, default=False)
     scores_are_in_doubt: bool = field(init=False, default=False)
@@ -79,6 +90,13 @@ class Case:
     def is_open(self) -> bool:
         """Whether its fate is still to be decided."""
         return not self.facts.status
+
+    def join(self, survey: Survey | None) -> None:
+        """Pays for the row's share of the survey, which then guides its search."""
+        if survey and survey.share.queries:
+            self.oracle.pay(survey.share.queries)
+            self.chart = survey.chart
+            self.facts.survey = survey.share
 
     def end(self, status: str, reason: str = "") -> None:
         self.facts.status = status

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from dfest_cli.stages.trace import Trace
 
 _NO_COLUMN = {"is_column": False}
+
+
+class SurveyShare(NamedTuple):
+    size: int  # The most queries that the survey could take, which tells it from others.
+    queries: int  # Those that the row paid.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -21,6 +26,8 @@ class Facts:
         proved: whether that bound proves the nearest flip, or that there is none.
         lone_categories: the features of which one change of category flips the row.
         saw_scores: whether the search had scores. It is None for a row that was not searched.
+        read_model: whether the model's trees or weights guided the search.
+        survey: its part in its batch's survey of the model. That is among its `queries`.
         advice_holds: whether a baseline's simplest flip still has its outcome.
         witnesses, trace: the model's answers by which a resume knows it again.
     """
@@ -33,6 +40,8 @@ class Facts:
     proved: bool = False
     lone_categories: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
     saw_scores: bool | None = field(default=None, metadata=_NO_COLUMN)
+    read_model: bool = field(default=False, metadata=_NO_COLUMN)
+    survey: SurveyShare | None = field(default=None, metadata=_NO_COLUMN)
     advice_holds: bool | None = field(default=None, metadata=_NO_COLUMN)
     witnesses: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
     trace: Trace | None = field(default=None, metadata=_NO_COLUMN)

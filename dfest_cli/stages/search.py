@@ -7,13 +7,15 @@ from time import perf_counter
 import numpy as np
 
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.calls import Dialogue
-from dfest_cli.core.steps import relay
-from dfest_cli.search.row.search import RowSearch
+from dfest_cli.core.calls import ModelFailed
+from dfest_cli.core.inside import Inside, Unreadable
+from dfest_cli.search.guides.reading import can_guide
 from dfest_cli.stages.answers import accepted
-from dfest_cli.stages.case import Case, Entrant, side_by_side
+from dfest_cli.stages.case import Case, Entrant
+from dfest_cli.stages.teams import Seeker, seek
 from dfest_cli.stages.trace import Call, Trace
 from dfest_cli.stages.verify import queries_for_checks
+from dfest_cli.statuses import FAILED
 
 LENT_AS = "search"  # The oracle that is lent under this name counts the search's queries alone.
 SECOND_TRY_SHARE = 0.1  # This share of the queries is kept back where scores may yet mislead.
@@ -21,34 +23,56 @@ SECOND_TRY_SHARE = 0.1  # This share of the queries is kept back where scores ma
 
 def search(cases: Sequence[Case]) -> None:
     waiting = [case for case in cases if case.is_open]
-    side_by_side(_own_search, [case for case in waiting if case.entrant is None])
+    _own_search([case for case in waiting if case.entrant is None])
     for case in waiting:
         if case.entrant:
             with case.failing_alone():
                 _entrants_search(case, case.entrant)
 
 
-def _own_search(case: Case) -> Dialogue[None]:
-    settings = case.settings
+def _own_search(cases: Sequence[Case]) -> None:
+    """The cases are of one subject, whose settings may differ only in the budget."""
+    if not cases:
+        return
+    inside = readable_inside(cases[0])
+    calls: list[list[Call]] = [[] for _ in cases]
+    seekers = [_seeker(case, inside, own) for case, own in zip(cases, calls, strict=True)]
+    seek(seekers, cases[0].settings.seed, cases[0].settings.max_changes)
+    for case, seeker, own in zip(cases, seekers, calls, strict=True):
+        if seeker.failure:
+            case.end(FAILED, str(seeker.failure))
+            continue
+        case.explanation = seeker.explanation
+        if not case.retries_from_labels:
+            case.facts.saw_scores = seeker.problem.oracle.has_scores
+            case.facts.read_model = seeker.inside is not None
+            case.facts.trace = Trace(own, case.explanation.distance)
+
+
+def readable_inside(case: Case) -> Inside | None:
+    """The model's trees or weights, if they may and can guide the search."""
+    if not (case.may_read and case.read_inside and case.oracle.has_scores):
+        return None
+    try:
+        inside = case.read_inside()
+    except (Unreadable, ModelFailed):
+        return None
+    return inside if can_guide(inside) else None
+
+
+def _seeker(case: Case, inside: Inside | None, calls: list[Call]) -> Seeker:
     most = _queries_for_search(case)
     oracle = case.oracle.lend(LENT_AS, most, labels_only=case.retries_from_labels)
     problem = replace(case.problem, oracle=oracle)
-    if settings.durable:
+    if case.settings.durable:
         problem = replace(problem, top_k=0)
-    row_search = RowSearch(problem, np.random.default_rng(settings.seed), settings.max_changes)
-    calls = []
 
-    def ask(offsets: Floats) -> Dialogue[Floats]:
-        margins = yield from oracle.ask_margins(offsets)
+    def watch(offsets: Floats, margins: Floats) -> None:
         calls.append(Call.of(offsets, margins))
         if case.watch:
             case.watch(offsets, margins)
-        return margins
 
-    case.explanation = yield from relay(row_search.steps(), ask)
-    if not case.retries_from_labels:
-        case.facts.saw_scores = oracle.has_scores
-        case.facts.trace = Trace(calls, case.explanation.distance)
+    return Seeker(problem, inside if oracle.has_scores else None, case.chart, watch)
 
 
 def _queries_for_search(case: Case) -> int | None:

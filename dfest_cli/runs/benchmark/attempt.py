@@ -6,9 +6,10 @@ from dfest_cli import statuses
 from dfest_cli.core import BudgetExceeded, CannotRun, Explanation, Oracle, Problem
 from dfest_cli.core.oracle import Track
 from dfest_cli.errors import describe
-from dfest_cli.explainers import REFERENCE, SEEING_INSIDE
-from dfest_cli.explainers.insight import InsideProblem, OpenProblem
+from dfest_cli.explainers import REFERENCE, SEEING_INSIDE, SHARING
+from dfest_cli.explainers.insight import InsideProblem, OpenProblem, SharedProblem
 from dfest_cli.ground_truth.real import Real
+from dfest_cli.ground_truth.table import TableRow
 from dfest_cli.records.trial import Measurement
 from dfest_cli.runs.benchmark.components import Component
 from dfest_cli.runs.benchmark.instance import Built, Instance
@@ -70,6 +71,10 @@ class Attempt:
             return OpenProblem(**vars(problem), truth=built.truth, nearest=built.solution.nearest)
         if use in SEEING_INSIDE and isinstance(model, Real):
             return InsideProblem(**vars(problem), read_inside=model.read_inside)
+        if use == SHARING and isinstance(model, TableRow):
+            options = self._explainer.options
+            chart = model.study.chart(options["rows"], options["max_queries"])
+            return SharedProblem(**vars(problem), chart=chart)
         return problem
 
     def _measured(self) -> Measurement:
@@ -109,6 +114,8 @@ class Attempt:
 def _what_it_saw(problem: Problem, oracle: Oracle) -> str:
     if isinstance(problem, InsideProblem | OpenProblem):
         return "inside"
+    if isinstance(problem, SharedProblem):
+        return "survey"
     if oracle.gave_scores:
         return "scores"
     return "labels" if oracle.queries else "nothing"

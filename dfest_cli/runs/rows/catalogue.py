@@ -11,7 +11,7 @@ from dfest_cli.cells import plain
 from dfest_cli.config.explain import result_settings
 from dfest_cli.config.names import position_of
 from dfest_cli.features.schema import Schema
-from dfest_cli.records.row import TypedCells
+from dfest_cli.records.row import RowRecord, TypedCells
 from dfest_cli.runs.keys import keys_for
 from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.rows.job_files import JobFiles
@@ -47,6 +47,7 @@ class Catalogue(dict[str, Listing]):
     def __init__(self, files: JobFiles) -> None:
         super().__init__()
         self._files = files
+        self._shared: dict[Batch, list[Any]] = {}
 
     def add_table_rows(self, positions: list[int]) -> list[str]:
         if not positions:
@@ -78,10 +79,20 @@ class Catalogue(dict[str, Listing]):
             found.setdefault(self[key].batch, {})[self[key].row] = key
         return found
 
+    def chart_key(self, batch: Batch, size: int) -> str:
+        """That of a survey of this size. Like a row's, it changes with all that it depends on."""
+        return keys_for(self._shared[batch], [("survey", size)])[0]
+
+    def chart_key_of(self, record: RowRecord) -> str | None:
+        """That of the survey that a listed row took part in, if any."""
+        share = record.result.survey
+        return self.chart_key(self[record.key].batch, share.size) if share else None
+
     def _add(self, batch: Batch, typed: TypedCells | None) -> list[str]:
         hashes = _cell_hashes(batch.subject.schema)
         identities = zip(batch.positions, batch.ids, hashes, strict=True)
-        keys = keys_for(self._shared_by(batch), identities)
+        self._shared[batch] = self._shared_by(batch)
+        keys = keys_for(self._shared[batch], identities)
         for row, key in enumerate(keys):
             self.setdefault(key, Listing(batch, row, typed))
         return keys

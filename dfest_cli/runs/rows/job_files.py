@@ -111,7 +111,7 @@ class JobFiles:
         subject = prepare(self.model, rows, self.data, self.job, self._source, terms)
         earlier = {result.row: result for result in self.baseline.results}
         refuse_other_rows(earlier, subject.schema, positions, self._source)
-        return Batch(subject, positions, ids, earlier=earlier)
+        return Batch(subject, positions, ids).against(earlier)
 
     def typed_row(self, cells: TypedCells, position: int) -> Batch:
         # A row given by hand need not have the columns that are no features.

@@ -29,6 +29,17 @@ def drop_stale(folder: Folder[RowRecord], planned: Collection[str]) -> None:
     manifest.second_looks = {key: look for key, look in looks.items() if key in still_stored}
 
 
+def drop_stale_charts(
+    folder: Folder[RowRecord], planned: Collection[str], catalogue: Catalogue
+) -> None:
+    """Only a stored row that has passed the review shows that a chart is still the model's."""
+    used = {
+        catalogue.chart_key_of(folder.stored[key]) for key in planned if folder.is_finished(key)
+    }
+    charts = folder.manifest.charts
+    folder.manifest.charts = {key: chart for key, chart in charts.items() if key in used}
+
+
 def add_figures(
     folder: Folder[RowRecord],
     catalogue: Catalogue,

@@ -11,6 +11,7 @@ from dfest_cli.records.row import RowRecord, TypedCells
 from dfest_cli.results.segments import Segmentations
 from dfest_cli.runs.plan import Plan, Stale
 from dfest_cli.runs.rows import notes
+from dfest_cli.runs.rows.batch import Batch
 from dfest_cli.runs.rows.catalogue import Catalogue
 from dfest_cli.runs.rows.job_files import JobFiles
 from dfest_cli.runs.rows.review import NoAnswer, Review
@@ -32,6 +33,7 @@ class Rows(Plan[RowRecord]):
         self._catalogue = Catalogue(files)
         self._segmentations: Segmentations = {}
         self._once_answered: list[str] = []
+        self._folder: Folder[RowRecord]
 
         model_file = files.model.given.place.partition(".py:")[0]
         if files.model.given.is_served:
@@ -48,6 +50,7 @@ class Rows(Plan[RowRecord]):
 
     def take_over(self, folder: Folder[RowRecord]) -> list[str]:
         """Stored rows of the same model, data and settings stay covered, beside those asked for."""
+        self._folder = folder
         keys_today = self._list_stored_rows(folder)
         earlier = [key for key, key_today in keys_today.items() if key == key_today]
         self._once_answered = [keys_today[key] for key in keys_today if folder.is_finished(key)]
@@ -72,7 +75,13 @@ class Rows(Plan[RowRecord]):
         self, finished: Mapping[str, RowRecord], to_redo: Collection[str], workers: Workers
     ) -> list[Stale]:
         review = Review(
-            self._catalogue, self.asked, finished, to_redo, self._once_answered, workers
+            self._catalogue,
+            self.asked,
+            finished,
+            to_redo,
+            self._once_answered,
+            self._folder.manifest.charts,
+            workers,
         )
         try:
             difference = review.difference()
@@ -88,18 +97,29 @@ class Rows(Plan[RowRecord]):
         for batch, key_of_row in self._catalogue.by_batch(keys).items():
             key_at = {batch.positions[row]: key for row, key in key_of_row.items()}
             names = batch.subject.schema.kept_names
-            for result in batch.results(list(key_of_row), workers):
+            for result in self._surveyed(batch, workers).results(list(key_of_row), workers):
                 key = key_at[result.row]
                 yield RowRecord.of(key, result.with_columns(names), self._catalogue[key].typed)
 
     def drop_stale_notes(self, folder: Folder[RowRecord], planned: Collection[str]) -> None:
         notes.drop_stale(folder, planned)
+        notes.drop_stale_charts(folder, planned, self._catalogue)
 
     def add_notes(self, folder: Folder[RowRecord], workers: Workers) -> None:
         files, catalogue = self._files, self._catalogue
         notes.add_figures(folder, catalogue, self.asked, files.job.figures, workers)
         batch = catalogue[self.asked[0]].batch
         notes.add_selection(folder, files, batch, self.asked, self._segmentations, workers)
+
+    def _surveyed(self, batch: Batch, workers: Workers) -> Batch:
+        """A new survey is saved before any row runs, so that a resume need not repeat it."""
+        charts = self._folder.manifest.charts
+        key = self._catalogue.chart_key(batch, batch.survey_size)
+        batch = batch.surveyed(workers, charts.get(key))
+        if batch.survey and batch.survey.chart.queries and key not in charts:
+            charts[key] = batch.survey.chart
+            self._folder.save()
+        return batch
 
     def _list_stored_rows(self, folder: Folder[RowRecord]) -> dict[str, str]:
         """Adds the other stored rows to the catalogue. It gives the key that each has today.

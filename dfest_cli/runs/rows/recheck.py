@@ -11,6 +11,7 @@ from dfest_cli.core.goal import Goal, RangeGoal
 from dfest_cli.problems.subject import Subject
 from dfest_cli.records.row import RowRecord
 from dfest_cli.runs.rows.noise import range_under_noise
+from dfest_cli.stages.case import Survey
 from dfest_cli.stages.witness import witness_points
 
 
@@ -20,6 +21,7 @@ class StoredRow(NamedTuple):
     row: int  # Its number in its batch.
     record: RowRecord
     goal: Goal
+    survey: Survey | None
 
 
 class Finding(NamedTuple):

@@ -35,6 +35,7 @@ class _Replay:
     def __init__(self, subject: Subject, stored: StoredRow) -> None:
         self.case = subject.case(stored.row)
         self.case.oracle.goal = stored.goal
+        self.case.join(stored.survey)
         self.case.watch = self._compare
         self._stored = stored
         self._trace = stored.record.result.trace or Trace([], None)

@@ -7,12 +7,15 @@ from math import ceil
 
 import numpy as np
 
+from dfest_cli.core import Goal
 from dfest_cli.problems.subject import Subject
 from dfest_cli.records.row import RowRecord
 from dfest_cli.runs.rows.catalogue import Catalogue
 from dfest_cli.runs.rows.recheck import Check, Finding, StoredRow, recheck
 from dfest_cli.runs.rows.replay import replay
 from dfest_cli.runs.workers import Workers
+from dfest_cli.search.guides.chart import Chart
+from dfest_cli.stages.case import Survey
 from dfest_cli.stages.label import label
 from dfest_cli.statuses import FAILED
 
@@ -38,6 +41,7 @@ class Review:
     Attributes:
         asked, finished, to_redo: keys, as `runs/runner.py` defines them.
         once_answered: the keys of stored rows that the model has answered, under any settings.
+        charts: by key, what the stored rows' surveys found.
     """
 
     catalogue: Catalogue
@@ -45,6 +49,7 @@ class Review:
     finished: Mapping[str, RowRecord]
     to_redo: Collection[str]
     once_answered: Sequence[str]
+    charts: Mapping[str, Chart]
     workers: Workers
 
     def difference(self) -> str | None:
@@ -88,10 +93,16 @@ class Review:
         labels = [record.result.label for record in self.finished.values()]
         for batch, key_of_row in self.catalogue.by_batch(keys).items():
             goal = batch.subject.model.goal.among(labels)
-            rows = [StoredRow(row, self.finished[key], goal) for row, key in key_of_row.items()]
+            rows = [self._stored_row(row, key, goal) for row, key in key_of_row.items()]
             do = partial(check, batch.subject)
             findings += batch.on_workers(self.workers, do, rows, Finding.failed)
         return sorted(findings, key=lambda finding: self.catalogue[finding.key].position)
+
+    def _stored_row(self, row: int, key: str, goal: Goal) -> StoredRow:
+        record = self.finished[key]
+        chart = self.charts.get(self.catalogue.chart_key_of(record) or "")
+        share = record.result.survey
+        return StoredRow(row, record, goal, Survey(chart, share) if chart and share else None)
 
     def _verdict(self, findings: Sequence[Finding]) -> str | None:
         if differences := [each.difference for each in findings if each.difference]:

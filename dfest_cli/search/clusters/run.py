@@ -1,6 +1,7 @@
 """The search for the top clusters, from whatever the model shows: scores, a plane, or labels."""
 
 from dataclasses import replace
+from enum import Enum, auto
 from itertools import islice
 
 import numpy as np
@@ -10,35 +11,54 @@ from dfest_cli.core.arrays import Floats, batches, lengths
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.clusters import by_alignment
 from dfest_cli.core.cost import require_euclidean
+from dfest_cli.core.margins import without_easing
 from dfest_cli.core.steps import CALL_CELLS, Asking, drive
 from dfest_cli.search.asking import by_labels, limited, remembered
+from dfest_cli.search.clusters.normal import (
+    FEW_FEATURES,
+    FULL_COVARIANCE,
+    ON_BOUNDARY,
+    is_flat,
+    plane_through,
+)
 from dfest_cli.search.clusters.scored import Scoreboard
 from dfest_cli.search.clusters.search import ClusterSearch
 from dfest_cli.search.clusters.tuning import (
+    AGREEMENT,
     BISECTION_QUERIES,
     CANDIDATES,
     DRAWS_PER_ORTHANT,
     FIRST_DRAWS,
-    FORGETTING,
     KEPT_BACK,
     MANY_FEATURES,
+    MEASURING_QUERIES,
     MOST_DRAWS,
     MOST_OPTIMA,
     PATIENCE,
+    PLANE_BATCH,
     PLANE_QUERIES,
-    PLANE_SHARE,
     QUERIES_PER_PRECURSOR,
-    RING,
     SCORED_RADIUS,
     SCORED_RESTARTS,
+    SHORT_A_FEATURE,
+    SHORT_BUDGET,
+    SLOPE_ROUNDS,
     SLOPE_STEP,
 )
 from dfest_cli.search.clusters.uniform import random_signs
 from dfest_cli.search.nearest.frontier import Frontier
+from dfest_cli.search.nearest.ledger import alone
+from dfest_cli.search.nearest.slopes import descend
 from dfest_cli.search.nearest.starts import blind_draws
-from dfest_cli.search.nearest.tightening import pull_back, shrink
-from dfest_cli.search.plane import FEW_FEATURES, FULL_COVARIANCE, ON_BOUNDARY, Plane, is_flat
+from dfest_cli.search.nearest.team import lone_team
+from dfest_cli.search.nearest.tighten import draw_in, pull_back
 from dfest_cli.search.rays import Rays, measure
+
+
+class _Scores(Enum):
+    USELESS = auto()
+    SMOOTH = auto()  # They have slopes, but need not rank clusters by distance.
+    TRUSTED = auto()
 
 
 def find_clusters(problem: Problem, search: ClusterSearch) -> Explanation:
@@ -60,16 +80,14 @@ class _Run:
     def __init__(self, problem: Problem, search: ClusterSearch, budget: Budget) -> None:
         self.frontier, self.budget = Frontier(problem.space, problem.max_radius, None), budget
         self._problem, self._search, self._rng = problem, search, search.rng
+        self._team = lone_team(self.frontier)
         self._d, self._k = problem.n_features, problem.top_k
 
     def steps(self, has_scores: bool) -> Asking[None]:
         search = self._search
         search.enter_phase("uniform")
-        if (
-            has_scores
-            and (slopes := (yield from self._slopes())) is not None
-            and (yield from self._by_scores(slopes))
-        ):
+        scores = (yield from self._judge_scores()) if has_scores else _Scores.USELESS
+        if scores is _Scores.TRUSTED and (yield from self._by_scores()):
             return
         count = int(min(search.precursors, max(2, self.budget.left / QUERIES_PER_PRECURSOR)))
         starts = yield from by_labels(
@@ -77,9 +95,13 @@ class _Run:
         )
         starts = starts if len(starts) else (yield from self._blind_starts())
         search.enter_phase("cluster")
-        normal = (yield from self._normal(starts)) if len(starts) else None
-        if normal is not None and (yield from self._along(normal)):
-            yield from by_labels(search.rank_by(normal))
+        is_smooth = scores is not _Scores.USELESS
+        normal = (yield from self._normal(starts, is_smooth)) if len(starts) else None
+        if normal is not None:
+            # A ranking that is measured only in part is worse than the plane's own.
+            if not (yield from by_labels(search.rank_by(normal, self._can_measure))):
+                return
+            yield from self._along(normal)
         else:
             search.prune()
             yield from by_labels(search.descend_from(starts))
@@ -87,25 +109,41 @@ class _Run:
             yield from self._corner()
         yield from by_labels(search.finish())
 
-    def _slopes(self) -> Asking[Floats | None]:
-        """At the point itself, if the score is smooth there."""
-        own, nudged = (
-            yield np.array([0, 1])[:, None]
-            * random_signs((self._d,), self._rng)
-            * SLOPE_STEP
-            / self._d**0.5
-        )
-        if own == nudged or self.budget.left < 2 * self._d + self._k:
-            return None
+    def _can_measure(self) -> bool:
+        return self.budget.left > MEASURING_QUERIES * self._k
+
+    def _judge_scores(self) -> Asking[_Scores]:
+        """Scores at one radius rank clusters by distance if the log-odds rise evenly on each ray.
+
+        So the slope along a random ray must foretell where its label changes.
+        """
+        ray = random_signs((self._d,), self._rng) / self._d**0.5
+        margins = yield np.array([[0], [SLOPE_STEP]]) * ray
+        if not np.isfinite(margins).all() or margins[0] == margins[1]:
+            return _Scores.USELESS
+        own, nudged = without_easing(margins)
+        if np.isinf([own, nudged]).any() or own == nudged:
+            return _Scores.SMOOTH
+        crossing = ray * SLOPE_STEP * own / (own - nudged)
+        short, past = (yield np.array([[1 - AGREEMENT], [1 + AGREEMENT]]) * crossing) > 0
+        return _Scores.TRUSTED if past and not short else _Scores.SMOOTH
+
+    def _slopes(self) -> Asking[tuple[float, Floats]]:
+        """The log-odds at the point itself, and their slopes."""
+        (own,) = without_easing((yield np.zeros((1, self._d))))
         slopes = np.empty(self._d)
         for batch in batches(self._d, self._d):
             at = np.arange(self._d)[batch]
-            slopes[batch] = (yield (at[:, None] == np.arange(self._d)) * SLOPE_STEP) - own
-        return slopes
+            nudged = without_easing((yield (at[:, None] == np.arange(self._d)) * SLOPE_STEP))
+            slopes[batch] = (nudged - own) / SLOPE_STEP
+        return float(own), np.nan_to_num(slopes, posinf=0, neginf=0)
 
-    def _by_scores(self, slopes: Floats) -> Asking[bool]:
+    def _by_scores(self) -> Asking[bool]:
         """Returns whether that led to a flip."""
         search, k, d = self._search, self._k, self._d
+        if self.budget.left < 2 * d + k:
+            return False
+        own, slopes = yield from self._slopes()
         radius = min(SCORED_RADIUS, self._problem.max_radius)
         board = Scoreboard(d, radius, CANDIDATES * k, self._rng)
         search.enter_phase("cluster")
@@ -126,8 +164,12 @@ class _Run:
 
         to_verify = 2 * k + BISECTION_QUERIES
         yield from limited(climbing(), Budget(self.budget.left * (1 - KEPT_BACK) - to_verify))
-        clusters = board.top(CANDIDATES * k)[0]
-        if not len(clusters) or not (yield from by_labels(search.verify_roughly(clusters[:k]))):
+        clusters, margins = board.top(CANDIDATES * k)
+        if not len(clusters):
+            return False
+        rise = float(without_easing(margins[0])) - own
+        foretold = -own * radius / rise if 0 < rise < np.inf else None
+        if not (yield from by_labels(search.verify_roughly(clusters[:k], foretold))):
             return False
         if not (yield from self._along(slopes)):
             yield from self._corner()
@@ -139,48 +181,58 @@ class _Run:
         yield from by_labels(search.finish(restarts=has_basins))
         return True
 
-    def _normal(self, starts: Rays) -> Asking[Floats | None]:
-        """From labels, that of the boundary, if it is flat."""
-        d, rng = self._d, self._rng
+    def _normal(self, starts: Rays, is_smooth: bool) -> Asking[Floats | None]:
+        """That of the boundary, if it is flat or the budget is too short for anything else."""
+        d, left = self._d, self.budget.left
+        is_short = left < max(SHORT_BUDGET, SHORT_A_FEATURE * d)
         # Without a full covariance the fit costs more than it saves, unless a budget cuts the rest.
-        if d < FEW_FEATURES or (d > FULL_COVARIANCE and self.budget.left > 100 * d):
+        is_too_wide = d > FULL_COVARIANCE and left > 100 * d and not is_smooth
+        if d < 2 or is_too_wide or (d < FEW_FEATURES and not is_short):
             return None
         start = starts[starts.high.argsort()[:1]]
-        yield from by_labels(measure(start, ON_BOUNDARY))
+        yield from by_labels(measure(start, 0.1 if is_short else ON_BOUNDARY, most_probes=1))
         flip = start.offsets()[0]
-        if not (yield from is_flat(self._problem.space, flip, rng)):
+        if not is_short and not (yield from is_flat(flip, self._rng)):
             return None
-        plane, count = Plane(self._problem.space, flip, roughness=0), max(FEW_FEATURES, d // 2)
-        queries = min(PLANE_QUERIES * d, self.budget.left * PLANE_SHARE)
-        for spent in range(0, int(queries), count):
-            # On one ring around its nearest point, where a boundary that curves evenly is flat.
-            centre = plane.weights / (plane.weights @ plane.weights)
-            asked = centre + _sideways(rng.normal(size=(count, d)), centre, RING)
+
+        to_verify = self._k + BISECTION_QUERIES // 2
+        if is_smooth and self.budget.left > 2 * d + to_verify:
+            # However uneven a score is, on the boundary its slopes are the normal.
+            team = self._team.allowed(self.budget.left - to_verify)
+            is_free = np.ones((1, 1, d), dtype=bool)
+            slopes, _ = yield from alone(
+                descend(team, flip[None, None], is_free, SLOPE_ROUNDS, None, converged=0)
+            )
+            if slopes.any():
+                return np.asarray(slopes[0, 0])
+        plane = plane_through(flip)
+        left = int(min(PLANE_QUERIES * d, self.budget.left - to_verify))
+        count = max(2, int(PLANE_BATCH * d))
+        for spent in range(0, left, count):
+            asked = plane.questions(min(count, left - spent), self._rng)
             plane.learn(asked, (yield from self.frontier.ask(asked)))
-            plane.forget(FORGETTING * count / d * (1 - spent / queries))
         return plane.weights
 
     def _along(self, slopes: Floats) -> Asking[bool]:
         """The flip along the slopes, if that is nearer than all so far."""
         if not slopes.any():
             return False
-        radius = (
-            self.frontier.distances_to_beat()[-1]
-            if self.frontier.found
-            else self._problem.max_radius
-        )
+        radius = self._problem.max_radius
+        if self.frontier.found:
+            radius = self.frontier.distance_to_beat()
         aim = slopes[None] * (radius / lengths(slopes))
         if is_nearer := bool((yield from self.frontier.ask(aim))[0]):
-            yield from shrink(
-                self.frontier, aim, rounds=int(np.clip(self.budget.left / 3, 1, 12)), probes=1
-            )
+            rounds = int(np.clip(self.budget.left / 3, 1, 12))
+            yield from alone(draw_in(self._team, aim[None], rounds, probes=1))
         return is_nearer
 
     def _corner(self) -> Asking[None]:
         """A ray through a few thresholds passes all but one of them by more than it needs."""
         if self.frontier.found and Space.changes(self.frontier.nearest()) < MANY_FEATURES:
-            pulling = pull_back(self.frontier, self.frontier.nearest()[None], passes=2, least=0.01)
-            yield from limited(pulling, Budget(self.budget.left / 10))
+            team = self._team.allowed(self.budget.left / 10)
+            yield from alone(
+                pull_back(team, self.frontier.nearest()[None, None], probes=1, least=0.01)
+            )
 
     def _blind_starts(self) -> Asking[Rays]:
         """Where no ray on the ladder flips, a thin band or a long conjunction still may."""
@@ -196,9 +248,3 @@ class _Run:
                 return Rays.flipping_at(np.sign(flips).astype(np.int8), lengths(flips))
             spent, count = spent + len(draws), min(2 * count, max(FIRST_DRAWS, CALL_CELLS // d))
         return self._search.ranking.rays[:0]
-
-
-def _sideways(steps: Floats, axis: Floats, share: float) -> Floats:
-    """At right angles to the axis, and this share of its length."""
-    steps = steps - np.outer(steps @ axis, axis) / (axis @ axis)
-    return np.asarray(steps * (share * lengths(axis) / lengths(steps))[:, None])

@@ -17,6 +17,7 @@ from dfest_cli.search.clusters.optima import Optima
 from dfest_cli.search.clusters.ranking import Ranking
 from dfest_cli.search.clusters.starts import Starts
 from dfest_cli.search.clusters.tuning import (
+    AGREEMENT,
     CANDIDATES,
     MANY_FEATURES,
     MOST_WAVES,
@@ -77,18 +78,26 @@ class ClusterSearch:
             )
         return (yield from self.finish())
 
-    def rank_by(self, slopes: Floats) -> Steps[None]:
-        """Slopes rank all clusters at once, so only those that can reach the top are verified."""
+    def rank_by(
+        self, slopes: Floats, can_measure: Callable[[], bool] = lambda: True
+    ) -> Steps[bool]:
+        """Slopes rank all clusters at once, so only those that can reach the top are verified.
+
+        It returns False if it has left them in that order, for lack of queries.
+        """
         allowed = slopes * (self.ways.allow(np.sign(slopes).astype(np.int8)) != 0)
         ranked = islice(by_alignment(allowed if allowed.any() else slopes), CANDIDATES * self.top_k)
         clusters = np.array([cluster for _, cluster in ranked])
         if (yield from self.verify_roughly(clusters[: self.top_k])):
+            if not can_measure():
+                return False
             yield from self.verify(clusters)
             yield from self.descend_from(self.ranking.rays[self.ranking.top(1)])
         else:
             yield from self._descend_from(
                 self.starts.first(self.precursors, np.empty((0, self.n_features)))
             )
+        return True
 
     def verify(self, clusters: Clusters) -> Steps[None]:
         """Takes in those that beat the top k, and measures that."""
@@ -99,10 +108,18 @@ class ClusterSearch:
         yield from ranking.settle(self.top_k, self._tolerance)
         self._optima.record(ranking.rays[ranking.top(1)])
 
-    def verify_roughly(self, clusters: Clusters) -> Steps[bool]:
-        """A flip on each of these ranked clusters, in few queries. Returns whether there is any."""
+    def verify_roughly(self, clusters: Clusters, foretold: float | None = None) -> Steps[bool]:
+        """A flip on each of these ranked clusters, in few queries. Returns whether there is any.
+
+        The first is tried at about its `foretold` distance, before any other.
+        """
         ranking = self.ranking
-        best = yield from first_flips(clusters[:1], uniform.ladder(1, self.max_radius))
+        best = ranking.rays[:0]
+        if foretold is not None and foretold * (1 + AGREEMENT) < self.max_radius:
+            radii = foretold * np.array([[1 - AGREEMENT / 2, 1 + AGREEMENT / 2]])
+            best = yield from first_flips(clusters[:1], radii)
+        if not len(best):
+            best = yield from first_flips(clusters[:1], uniform.ladder(1, self.max_radius))
         while len(best) and is_wide(best.low, best.high, 0.05).any():
             yield from narrow(best, np.arange(1), pivots(best.low, best.high, 1))
         ranking.add(best)

@@ -14,6 +14,7 @@ PATIENCE = 4  # waves of restarts in a row that find nothing; fewer while few op
 # With scores
 SCORED_RADIUS = 1 / 6  # one standard deviation
 SLOPE_STEP = 1e-3  # small enough for a slope, and large enough to show in float32 scores
+AGREEMENT = 0.03  # of the distance, within which a score must foretell where the label changes
 CHEAP_MOVES = 2  # of an optimum that are combined, besides one for each place in the top k
 SCORED_RESTARTS, SCORED_CLIMBS = 48, 2  # rays scored in a wave, and those then climbed from
 NEIGHBOURS_IN_TREND = 6  # on either side, against which a restart's score is judged
@@ -22,9 +23,10 @@ BISECTION_QUERIES, KEPT_BACK = 24, 0.025  # with this share of a budget, to turn
 
 # From labels
 QUERIES_PER_PRECURSOR = 150  # a small budget gets fewer, as they only choose a start
-PLANE_QUERIES, PLANE_SHARE = 20, 0.75  # a feature, and of a budget: the normal is then within 1%
-RING = 2  # radii to the side; a long lever makes each label tell more about the slopes
-FORGETTING = 0.3  # of the fit for every d queries at first, while the ring is still moving
+PLANE_QUERIES, PLANE_BATCH = 16, 0.25  # for each feature: in all, and in one call
+SLOPE_ROUNDS = 6  # where a smooth score gives the normal; a plane needs two
+SHORT_BUDGET, SHORT_A_FEATURE = 200, 6  # below either, only a plane's ranking can be had
+MEASURING_QUERIES = 12  # for each place in the top k, below which that ranking is left as it is
 SCREENED = 128  # restarts tested in a wave; twice as many after each wave that finds nothing
 MOST_WAVES, SCAN_EVERY = 24, 6  # a ragged boundary has no end of optima, and needs a closer look
 STARTS_PER_SOURCE, AIMED_STARTS = 2, 4  # descents share calls, but each costs about 5d queries

@@ -6,6 +6,7 @@ from dfest_cli.core import Space
 from dfest_cli.core.arrays import BATCH_CELLS, Floats, Mask, batches
 from dfest_cli.core.flips import SIZES_LISTED, simplest_of
 from dfest_cli.core.steps import Asking
+from dfest_cli.search.nearest.tuning import JUST_INSIDE, SPARSE_REACH
 
 
 class Frontier:
@@ -58,11 +59,29 @@ class Frontier:
         """The largest size that `simplest` lists."""
         return min(self._max_changes or self.fewest_changes + SIZES_LISTED - 1, self.n_features)
 
-    def distances_to_beat(self) -> Floats:
-        """By number of changes, the distance that a new flip must beat to be worth reporting."""
-        distances_to_beat = np.minimum.accumulate(np.minimum(self._distances, self.max_radius))
-        distances_to_beat[self.most_changes + 1 :] = distances_to_beat[-1]
-        return distances_to_beat
+    @property
+    def most_listed(self) -> int:
+        """How many flips `simplest` may list."""
+        return self._max_changes or SIZES_LISTED
+
+    @property
+    def largest_useful_size(self) -> int:
+        """With more changes a flip would not be listed, or could be no simpler than the nearest."""
+        return min(self.most_changes, int(self._distances.argmin()) - 1)
+
+    def distance_to_beat(self, most_changes: int | None = None) -> float:
+        """With no flip of so few changes, one within which there may well be one."""
+        space = self.space
+        distance = float(self._distances[: (most_changes or self.n_features) + 1].min())
+        if distance < np.inf:
+            return distance
+        room = np.maximum(space.upper, -space.lower)
+        one_move = np.minimum(room, space.spans).max()
+        if self.found:
+            one_move = max(one_move, min(room.max(), SPARSE_REACH * self._distances.min()))
+        one_move = max(one_move, space.least_moves.max() / JUST_INSIDE**2)
+        with_all = one_move * space.cost.of_equal_moves(most_changes or space.n_moving)
+        return float(min(self.max_radius, with_all))
 
     def nearest(self) -> Floats:
         return self._best[int(self._distances.argmin())]

@@ -1,205 +1,211 @@
-"""With scores that change in steps, as trees' do: profile, knapsack, verify, and again.
+"""What each move of each feature is believed to gain, and which moves are worth a query."""
 
-A profile tries values of one feature at a time from a base point. Its gains hold only near that
-base, but the thresholds that it reveals hold everywhere, so those are kept and narrowed.
-"""
-
-import sys
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
-from dfest_cli.core import Cost
-from dfest_cli.core.arrays import Floats, Indices
-from dfest_cli.core.steps import Asking
-from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.knapsack import Knapsack, Profile
-from dfest_cli.search.nearest.tuning import (
-    CONVERGED,
-    COST_STEPS,
-    IN_BASE_URGENCY,
-    INSIDE,
-    JUMPS_TRIED,
-    KICK_REACH,
-    LEAST_URGENCY,
-    SWAPS_TRIED,
-    WORTH_SPLITTING,
-)
+from dfest_cli.core.arrays import Floats, Indices, Mask
+from dfest_cli.search.nearest import tuning
+from dfest_cli.search.nearest.options import Options
 
 
-class Jumps:
-    """For one number, the moves at which the margin was seen to rise: by each, a shorter move at
-    which it had not yet, and the size of the rise.
+class Outlook(NamedTuple):
+    """What is known of a model around n rows before they ask anything.
+
+    Attributes:
+        moves: (n, options), the moves that are worth telling apart.
+        gains: what each is expected to add to the margin.
+        clock: on a ladder it rises from rung to rung by the variance of the step between them.
+            For a category's value it is the variance of its gain. None where that is not known.
+        is_exact: (n, options), the gains that need no query.
     """
 
-    def __init__(self, cost: Cost) -> None:
-        self._cost = cost
-        self.known: dict[float, tuple[float, float]] = {}
-
-    def to_try(self, own: float, radius: float, rng: np.random.Generator) -> list[float]:
-        within = [
-            (size, move, short) for move, (short, size) in self.known.items() if abs(short) < radius
-        ]
-        tried = [0.0, own]
-        for _, move, short in sorted(within, reverse=True)[:JUMPS_TRIED]:
-            tried.append(max(-radius, min(radius, move)))
-            at_move, at_short, at_radius = self._cost.terms(np.array([move, short, radius]))
-            if at_move - at_short > WORTH_SPLITTING * at_radius:
-                tried.append((tried[-1] + short) / 2)
-        if own and own not in self.known:
-            tried.append(own / 2)
-        fresh, turn = radius * rng.random(), rng.random()
-        if not within:
-            if own:
-                return tried
-            return [*tried, radius * (0.4 + turn / 2), -radius * (0.4 + turn / 2)]
-        way = 1 if max(within)[1] > 0 else -1
-        return [*tried, fresh * (way if turn < 0.8 else -way)]
-
-    def learn(self, moves: list[float], gains: list[float]) -> None:
-        """From a profile whose moves rise, with 0 among them."""
-        zero, earlier = moves.index(0), dict(self.known)
-        for side in (range(zero + 1, len(moves)), range(zero - 1, -1, -1)):
-            short, level = 0.0, 0.0
-            for move, gain in ((moves[at], gains[at]) for at in side):
-                if gain > level:
-                    inner = [
-                        a
-                        for b, (a, _) in earlier.items()
-                        if a * move > 0 and abs(a) < abs(move) <= abs(b)
-                    ]
-                    self.known[move] = max([short, *inner], key=abs), gain - level
-                elif move in earlier:
-                    was, size = earlier[move]
-                    if abs(short) > abs(was):  # the rise has been found nearer
-                        del self.known[move]
-                    else:
-                        self.known[move] = was, size / 2
-                short, level = move, gain
+    moves: Floats
+    gains: Floats
+    clock: Floats | None
+    is_exact: Mask
 
 
-class Climber:
-    """Climbs the margin just inside the distance to beat. Climbers share their `jumps`."""
+class Guide(ABC):
+    """Knowledge of a model for the rows of one team, from a survey or from reading it."""
 
-    def __init__(
-        self, frontier: Frontier, jumps: dict[int, Jumps], rng: np.random.Generator
-    ) -> None:
-        self._frontier, self._space, self._jumps, self._rng = frontier, frontier.space, jumps, rng
-        space = frontier.space
-        self._starts = np.flatnonzero(np.diff(space.free, prepend=-1))  # each feature's coordinates
-        self._ends = np.append(self._starts[1:], len(space.free))
-        self.profiles: dict[int, Profile] = {}
-        self._worth = np.zeros(len(self._starts))
-        self._age = np.full(len(self._starts), np.inf)
+    follows_base = False  # Whether an outlook holds only around the base that it was made for.
 
-    def climb(self, base: Floats, queries: int, most_changes: int | None = None) -> Asking[None]:
-        """Goes on until it is stopped."""
-        while True:
-            yield from self.ascend(base, queries, most_changes, rounds=sys.maxsize)
-            base = self.kicked(most_changes)
+    @abstractmethod
+    def outlook(self, options: Options, ladders: Floats, base: Floats, radii: Floats) -> Outlook:
+        """It may put better moves on the (n, axes, rungs) `ladders`, but keeps the base's."""
 
-    def ascend(
-        self, base: Floats, queries: int, most_changes: int | None, rounds: int
-    ) -> Asking[None]:
-        """Until a round gains nothing."""
-        height = -np.inf
-        for _ in range(rounds):
-            radius = self._radius(most_changes)
-            points, margins = yield from self._profile(base, radius, queries)
-            plans = self._plans(self._radius(most_changes), most_changes)
-            points = np.concatenate([points, plans])
-            margins = np.append(margins, (yield from self._frontier.margins(plans)))
-            best = self._frontier.best(most_changes)
-            if best is not None and self._space.distance(best) < radius * (1 - 3 * CONVERGED):
-                base, height = best, -np.inf
-                continue
-            inside = (self._space.distance(points) < radius * INSIDE[0]) & (margins > height)
-            inside &= self._space.changes(points) <= (most_changes or np.inf)
-            if not inside.any():
-                return
-            top = np.where(inside, margins, -np.inf).argmax()
-            base, height = points[top], margins[top]
+    def slopes(self, bases: Floats) -> Floats | None:
+        """Those of the margin at (n, b, d) bases, as (n, b, axes), if they need no query."""
+        return None
 
-    def kicked(self, most_changes: int | None) -> Floats:
-        """A random mix of known thresholds, from which gains that need several may show."""
-        base, radius = np.zeros(len(self._space.free)), self._radius(most_changes)
-        known = [
-            (size, at, move)
-            for at, each in self._jumps.items()
-            for move, (_, size) in each.known.items()
-            if abs(move) < radius
-        ]
-        # Adding Gumbel noise and sorting draws without replacement, here by the root of the size.
-        odds = np.log([size + 1e-300 for size, _, _ in known]) / 2 + self._rng.gumbel(
-            size=len(known)
+
+def ladders_within(options: Options, radii: Floats, rng: np.random.Generator) -> Floats:
+    """(n, axes, rungs) allowed moves out to each radius, closest together near the row."""
+    spaces, count = options.spaces, options.middle
+    axes = slice(spaces.n_axes)
+    shares = (np.arange(1, count + 1)[:, None] - rng.random(spaces.n_axes)) / count
+    shares = shares**tuning.LADDER_POWER
+    shares[-1] = 1
+    falls = np.maximum(-radii[:, None], spaces.lower[:, axes])[:, None] * shares[::-1]
+    rises = np.minimum(radii[:, None], spaces.upper[:, axes])[:, None] * shares
+    ladders = np.concatenate([falls, np.zeros_like(rises[:, :1]), rises], axis=1)
+    return spaces.snapped(ladders).transpose(0, 2, 1)
+
+
+def rung_for(ladders: Floats, base: Floats) -> Mask:
+    """On each ladder, the rung that is to give way to the base's own move, if it makes one."""
+    n_rungs = ladders.shape[2]
+    own = base[:, : ladders.shape[1], None]
+    sides = np.sign(np.arange(n_rungs) - n_rungs // 2)
+    gaps = np.where(sides == np.sign(own), np.abs(ladders - own), np.inf)
+    return np.asarray((np.arange(n_rungs) == gaps.argmin(axis=2)[..., None]) & (own != 0))
+
+
+def with_base(ladders: Floats, base: Floats) -> Floats:
+    own = base[:, : ladders.shape[1], None]
+    return np.sort(np.where(rung_for(ladders, base), own, ladders), axis=2)
+
+
+class Belief(NamedTuple):
+    """Of each option's gain, as (n, options); and how far each feature's gains range."""
+
+    means: Floats
+    deviations: Floats
+    ranges: Floats
+
+
+class Profiles:
+    """The gains that were measured, each from a base point that differs in that feature alone.
+
+    Between two measured rungs the gain is taken to wander like a Brownian bridge, and more so the
+    more they differ. A gain holds only near its base, so its doubt grows as the base moves on.
+    """
+
+    def __init__(self, options: Options, outlook: Outlook, base: Floats, radii: Floats) -> None:
+        self.options = options
+        self.moves = outlook.moves
+        self.costs = options.costs(outlook.moves)
+        self.radii = radii
+        self._lines = np.arange(len(radii))[:, None]
+        self._is_surveyed = outlook.clock is not None
+        self._clock = outlook.moves / radii[:, None] if outlook.clock is None else outlook.clock
+        self._expected = outlook.gains
+        self._gains = outlook.gains.copy()
+        self.is_exact = outlook.is_exact
+        self._doubts = np.where(outlook.is_exact, 0, np.inf)
+        self._doubts[self._lines, options.nearest_to(base, outlook.moves)] = 0
+
+    def renew(self, fresh: "Profiles", which: Mask) -> None:
+        """Takes over what the fresh profiles have for these (n, options)."""
+        self.radii = np.where(which.any(axis=1), fresh.radii, self.radii)
+        for name in ("moves", "costs", "is_exact", "_clock", "_expected", "_gains", "_doubts"):
+            setattr(self, name, np.where(which, getattr(fresh, name), getattr(self, name)))
+
+    def recall(self, swap_gains: Floats) -> None:
+        """Takes in the (n, swaps) gains that were measured from another base. NaN is unknown."""
+        gains = self.options.joined(
+            np.full(self.options.ladders(self.moves).shape, np.nan), swap_gains
         )
-        for _, at, move in map(known.__getitem__, np.argsort(-odds).tolist()):
-            if self._space.distance(base) > KICK_REACH * radius:
-                break
-            base[at] = move
-        return self._space.project(base)
+        is_news = np.isfinite(gains) & ~self.is_exact
+        self._gains[is_news] = gains[is_news]
+        self._doubts[is_news] = (tuning.MOST_DRIFTS * tuning.DRIFT * gains[is_news]) ** 2
 
-    def _radius(self, most_changes: int | None) -> float:
-        best, space = self._frontier.best(most_changes), self._space
-        if best is not None:
-            return float(self._space.distance(best))
-        farthest = np.minimum(np.maximum(space.upper, -space.lower), space.spans).max()
-        with_all = space.cost.of_equal_moves(most_changes or len(self._starts))
-        return min(self._frontier.max_radius, farthest * with_all)
+    def belief(self, whole_gain: Floats) -> Belief:
+        """`whole_gain` (n, 1) is about what a flip needs, and so the scale of what is not known."""
+        options = self.options
+        is_known = np.isfinite(self._doubts)
+        surprises = self._gains - self._expected
+        doubts = np.where(is_known, self._doubts, 0)
+        unseen_time = np.where(is_known, 0, self._clock if self._is_surveyed else 1.0)
+        surprises = np.where(is_known, surprises, surprises[:, options.stay[options.feature]])
+        if not options.ladders(is_known).all():
+            bridges = self._bridges(is_known, surprises, doubts)
+            for values, on_ladders in zip((surprises, doubts, unseen_time), bridges, strict=True):
+                values[:, options.of_axes] = on_ladders.reshape(len(values), -1)
 
-    def _profile(self, base: Floats, radius: float, queries: int) -> Asking[tuple[Floats, Floats]]:
-        """Of the features most in need of one. Returns the points asked, and their margins."""
-        space, rng = self._space, self._rng
-        in_base = np.add.reduceat(base != 0, self._starts) > 0
-        urgency = self._worth / (self._worth.max() or 1) + LEAST_URGENCY + IN_BASE_URGENCY * in_base
-        urgency *= self._age * rng.uniform(0.5, 1, len(urgency))
-        urgency[np.isinf(self._age) & ~in_base] = np.finfo(float).max
-        chosen: dict[int, tuple[Indices, Floats]] = {}
-        for feature in np.lexsort((rng.random(len(urgency)), -urgency)).tolist():
-            if queries <= 0:
-                break
-            coordinates, moves = self._to_try(feature, base, radius)
-            if len(moves) > 1:
-                chosen[feature] = coordinates, moves
-                queries -= len(moves) - 1
-            self._age[feature] = 0
-        self._age += 1
-        if not chosen:
-            return np.empty((0, len(base))), np.empty(0)
-        points = space.with_moves(base, *map(np.concatenate, zip(*chosen.values(), strict=True)))
-        points = space.project(points)
-        margins = rest = yield from self._frontier.margins(points)
-        for feature, (coordinates, moves) in chosen.items():
-            seen, rest = rest[: len(moves)], rest[len(moves) :]
-            if np.isfinite(seen).all():
-                self._learn(
-                    feature, Profile(coordinates, moves, seen - seen[moves == 0][0]), radius
-                )
-        return points, margins
+        means = self._expected + surprises
+        ranges = options.highest(means) + options.highest(-means)
+        rate: Floats | float = tuning.SURVEYED_RATE
+        if not self._is_surveyed:
+            rate = (tuning.WANDERING * (tuning.LEAST_RANGE * whole_gain + ranges)) ** 2
+            rate = rate[:, options.feature]
+            rate[:, options.of_categories] += tuning.CATEGORY_DOUBT * whole_gain**2
+        return Belief(means, np.sqrt(doubts + rate * unseen_time), ranges)
 
-    def _to_try(self, feature: int, base: Floats, radius: float) -> tuple[Indices, Floats]:
-        space, at, end = self._space, int(self._starts[feature]), self._ends[feature]
-        if at < len(space.axes):
-            tried = self._jumps.setdefault(at, Jumps(space.cost)).to_try(
-                float(base[at]), radius, self._rng
-            )
-            moves = np.unique(space.along(at, np.array(tried)))
-            return np.full(len(moves), at), moves
-        is_open = space.upper[at] < radius or base[at:end].any()
-        drawn = self._rng.permutation(np.arange(at, end))[: SWAPS_TRIED * bool(is_open)]
-        kept = self.profiles[feature].coordinates if feature in self.profiles else drawn
-        coordinates = np.union1d(drawn, kept)
-        return np.append(at, coordinates), np.append(0, space.upper[coordinates])
+    def _bridges(
+        self, is_known: Mask, surprises: Floats, doubts: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """From the known rungs on either side: a surprise, its doubt, and the unseen time."""
+        options = self.options
+        known = options.ladders(is_known)
+        rungs = np.arange(options.n_rungs)
+        before = np.maximum.accumulate(np.where(known, rungs, -1), axis=2)
+        after = np.minimum.accumulate(np.where(known, rungs, len(rungs))[..., ::-1], axis=2)
+        after = after[..., ::-1]
+        is_beyond = (before < 0) | (after == len(rungs))
+        before, after = np.where(before < 0, after, before), np.where(is_beyond, before, after)
+        after = np.maximum(before, after)
 
-    def _learn(self, feature: int, profile: Profile, radius: float) -> None:
-        self.profiles[feature] = useful = profile.useful()
-        rates = useful.gains / (np.abs(useful.moves) + radius / 4)
-        self._worth[feature] = rates.max(initial=self._worth[feature] / 2)
-        if (at := int(profile.coordinates[0])) < len(self._space.axes):
-            self._jumps[at].learn(profile.moves.tolist(), profile.gains.tolist())
+        firsts = (self._lines * len(options.numbers) + options.starts[: known.shape[1]])[..., None]
+        before += firsts
+        after += firsts
+        since = options.ladders(self._clock) - self._clock.take(before)
+        length = self._clock.take(after) - self._clock.take(before)
+        share = np.where(length > 0, since / (length + 1e-300), 0)
+        step = surprises.take(after) - surprises.take(before)
+        between = share * (1 - share)
+        return (
+            surprises.take(before) + share * step,
+            doubts.take(before) * (1 - share) + doubts.take(after) * share + between * step**2,
+            np.where(is_beyond, tuning.BEYOND * np.abs(since), between * length),
+        )
 
-    def _plans(self, radius: float, most_changes: int | None) -> Floats:
-        profiles = [each for each in self.profiles.values() if len(each.moves)]
-        space = self._space
-        places = (space.cost.terms(INSIDE) * COST_STEPS).astype(np.intp)
-        knapsack = Knapsack(profiles, space.cost, radius, most_changes)
-        return space.project(knapsack.offsets(places, len(space.free)))
+    def worth_asking(
+        self, belief: Belief, price: Floats, radii: Floats, count: int, rng: np.random.Generator
+    ) -> tuple[Indices, Mask]:
+        """The (n, count) options that may best their feature's best by most, and which are real."""
+        options = self.options
+        fits = self.costs <= options.spaces.cost.terms(radii)[:, None]
+        worths = np.where(fits, belief.means - price * np.where(fits, self.costs, 0), -np.inf)
+        behind = options.highest(worths)[:, options.feature] - worths
+        deviations = belief.deviations + 1e-300
+        hopes = (
+            np.log(deviations) - tuning.CAUTION * np.minimum(behind, 1e6 * deviations) / deviations
+        )
+        hopes += tuning.CHANCE * rng.gumbel(size=len(options.numbers))
+        hopes[~fits | (belief.deviations == 0)] = -np.inf
+
+        # One query tells much about its neighbours on the ladder, so those wait.
+        on_ladders = np.pad(options.ladders(hopes), ((0, 0), (0, 0), (2, 2)), "edge")
+        around = np.maximum(on_ladders[..., 1:-3], on_ladders[..., 3:-1])
+        around = np.maximum(around, np.maximum(on_ladders[..., :-4], on_ladders[..., 4:]))
+        waits = options.ladders(hopes) < around
+        hopes[:, options.of_axes] -= tuning.WAITING * waits.reshape(len(hopes), -1)
+        chosen = np.argsort(-hopes, axis=1, kind="stable")[:, :count]
+        return chosen, np.isfinite(hopes[self._lines, chosen])
+
+    def settle(self, base: Indices, belief: Belief) -> None:
+        """Other gains are measured against those of the base's (n, features) options."""
+        self._gains[self._lines, base] = belief.means[self._lines, base]
+        self._doubts[self._lines, base] = 0
+
+    def learn(self, base: Indices, asked: Indices, rises: Floats) -> None:
+        """Each of the (n, count) options raised the margin by so much over that of the base."""
+        lines, places = np.isfinite(rises).nonzero()
+        option = asked[lines, places]
+        own = base[lines, self.options.feature[option]]
+        self._gains[lines, option] = self._gains[lines, own] + rises[lines, places]
+        self._doubts[lines, option] = 0
+
+    def drift(self, old: Indices, new: Indices, belief: Belief, whole_gain: Floats) -> None:
+        """The base has moved. Each gain is in more doubt, the more of the other features did."""
+        feature = self.options.feature
+        has_moved = old != new
+        n_others = np.minimum(has_moved.sum(axis=1, keepdims=True) - has_moved, tuning.MOST_DRIFTS)
+        own = self._lines, old[:, feature]
+        apart = np.abs(self.moves - self.moves[own]) / self.radii[:, None]
+        unseen = tuning.UNSEEN_DRIFT * (whole_gain + belief.ranges[:, feature]) * np.sqrt(apart)
+        drifts = tuning.DRIFT * (np.abs(belief.means - belief.means[own]) + unseen)
+        self._doubts += np.where(self.is_exact, 0, n_others[:, feature] * drifts**2)

@@ -1,189 +1,165 @@
-"""With smooth scores: measure the slopes at a flip, and go where the boundary is nearest."""
+"""With smooth scores: measure the slopes at a point, and go where their plane is nearest."""
 
 import numpy as np
 
-from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Indices, Mask, batches
+from dfest_cli.core.arrays import Floats, Mask, lengths
 from dfest_cli.core.steps import Asking
-from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.knapsack import Knapsack, Profile
-from dfest_cli.search.nearest.tuning import (
-    CONVERGED,
-    FINE_GRID,
-    GRID_OPTIONS,
-    LINE_CALLS,
-    MOST_DESCENTS,
-    NUDGE,
-    SAME_AIM,
-    SHORTLIST,
-)
+from dfest_cli.search.nearest import tuning
+from dfest_cli.search.nearest.ledger import ONE_SIDED
+from dfest_cli.search.nearest.profiles import Guide
+from dfest_cli.search.nearest.team import Team
+
+CALLS_A_DESCENT = 3
+PARALLEL = 1 - 1e-6  # Slopes whose cosine is above this belong to one plane.
+_PATH = np.geomspace(1 / 64, 2, 8)  # These are shares of the distance to beat.
 
 
-def fine(space: Space) -> Mask:
-    """The coordinates that move by as little as is wished, or nearly."""
-    is_fine = space.least_moves <= FINE_GRID * space.spans
-    is_fine[space.levels.at] = False
-    return np.asarray(is_fine)
-
-
-def nudges(space: Space, base: Floats) -> Floats:
-    """For each coordinate, the least move that shows its slope, away from the nearer bound."""
-    size = np.maximum(NUDGE * space.spans, space.least_moves)
-    return np.asarray(np.where(space.upper - base >= base - space.lower, size, -size))
-
-
-def is_smooth(frontier: Frontier, base: Floats, rng: np.random.Generator) -> Asking[bool]:
-    """Whether twice a tiny move changes the margin twice as much."""
-    space = frontier.space
-    nudge = nudges(space, base) * fine(space) * rng.integers(1, 4, len(base))
-    first, second = np.diff((yield from frontier.margins(base + nudge * np.arange(3)[:, None])))
-    return bool(first and abs(second - first) < abs(first) / 2)
-
-
-def measure(
-    frontier: Frontier, base: Floats, radius: float
-) -> Asking[tuple[Floats, list[Profile]]]:
-    """The slopes of the `fine` coordinates, and profiles of the others."""
-    space, is_fine = frontier.space, fine(frontier.space)
-    axes = np.setdiff1d(np.arange(len(space.axes)), space.levels.at)
-    listed = [
-        [(at, m) for at, m in each if abs(m) < radius or base[at] == m]
-        for each in space.listed_moves()
-    ]
-    listed = [[(each[0][0], 0.0), *each] for each in listed if each]
-    pairs = [(0, base[0]), *zip(axes, (base + nudges(space, base))[axes], strict=True)]
-    coordinates, moves = map(
-        np.array, zip(*pairs, *(pair for each in listed for pair in each), strict=True)
-    )
-    margins, reached = np.zeros(len(moves)), np.zeros(len(moves))
-    for batch in batches(len(moves), len(base), 2**22):
-        points = space.project(space.with_moves(base, coordinates[batch], moves[batch]))
-        if not batch.start:
-            points[0] = base
-        margins[batch] = yield from frontier.margins(points)
-        reached[batch] = points[np.arange(len(points)), coordinates[batch]]
-    slopes, start = np.zeros(len(base)), 1 + len(axes)
-    if not np.isfinite(margins).all():
-        return slopes, []
-    moved = reached[1:start] - base[axes]
-    slopes[axes] = (margins[1:start] - margins[0]) / np.where(moved, moved, np.inf)
-    profiles = [
-        linear_profile(space, at, slopes[at], radius) for at in axes[~is_fine[axes]].tolist()
-    ]
-    for each in listed:
-        own, start = slice(start, start + len(each)), start + len(each)
-        profiles.append(
-            Profile(coordinates[own], moves[own], margins[own] - margins[own][0]).useful()
-        )
-    return slopes * is_fine, [each for each in profiles if len(each.moves)]
-
-
-def linear_profile(space: Space, at: int, slope: float, radius: float) -> Profile:
-    reach = np.sign(slope) * min(radius, space.upper[at] if slope > 0 else -space.lower[at])
-    moves = np.unique(space.along(at, reach * np.linspace(0, 1, GRID_OPTIONS + 1) ** 1.5))
-    return Profile(np.full(len(moves), at), moves, moves * slope).useful()
-
-
-class Plans:
-    """The best point within any radius up to the given one, if the margin were additive."""
-
-    def __init__(
-        self,
-        space: Space,
-        slopes: Floats,
-        profiles: list[Profile],
-        radius: float,
-        most_changes: int | None,
-    ) -> None:
-        self._space, self._slopes, self._is_limited = space, slopes, most_changes is not None
-        if self._is_limited:  # then the knapsack also chooses which numbers move
-            worth = np.abs(slopes * np.clip(np.sign(slopes) * radius, space.lower, space.upper))
-            best = np.argsort(-worth)[: max(SHORTLIST, most_changes or 0)]
-            profiles = [
-                *profiles,
-                *(linear_profile(space, at, slopes[at], radius) for at in best[worth[best] > 0]),
-            ]
-        knapsack = Knapsack(
-            [each for each in profiles if len(each.moves)], space.cost, radius, most_changes
-        )
-        places: Indices = np.flatnonzero(np.diff(knapsack.gains, prepend=-1) > 0)
-        places = places[np.unique(np.linspace(0, len(places) - 1, 32).astype(np.intp))]
-        offsets = knapsack.offsets(places, len(slopes))
-        self._free = np.where((offsets != 0) | (not self._is_limited), slopes, 0)
-        self._fixed = np.where(slopes == 0, offsets, 0)
-        self._gains = knapsack.gains[places] - offsets @ slopes
-
-    def at(self, radii: Floats) -> Floats:
-        space = self._space
-        costs = space.cost.terms(space.distance(self._fixed))
-        left = (space.cost.terms(radii)[:, None] - costs).ravel()
-        moves = space.uphill(np.tile(self._free, (len(radii), 1)), left).reshape(
-            len(radii), len(costs), -1
-        )
-        gains = np.where(
-            left.reshape(len(radii), -1) >= 0, self._gains + moves @ self._slopes, -np.inf
-        )
-        best = gains.argmax(axis=1)
-        return self._space.project(self._fixed[best] + moves[np.arange(len(radii)), best])
-
-
-def line_search(
-    frontier: Frontier, plans: Plans, radius: float, guess: float | None = None
-) -> Asking[Floats | None]:
-    """The nearest of the plans that flips, by interpolating the margins; None if none does."""
-    radii = radius * (
-        np.array([0.25, 0.6, 0.9, 1.0]) if guess is None else np.array([guess, 0.97, 0.995, 1.0])
-    )
-    seen = np.empty((0, 2))
-    flip = None
-    for _ in range(LINE_CALLS):
-        points = plans.at(radii)
-        margins = yield from frontier.margins(points)
-        if (margins > 0).any():
-            flip = points[np.argmax(margins > 0)]
-        seen = np.concatenate([seen, np.column_stack([radii, margins])])
-        if flip is None:
-            return None
-        high, above = min(seen[seen[:, 1] > 0].tolist())
-        low, below = max(seen[seen[:, 0] < high].tolist(), default=(0.0, -above))
-        if high - low < CONVERGED * high / 2 or not np.isfinite(below):
-            break
-        width = high - low
-        crossing = low + width * -below / (above - below)
-        tried = [
-            crossing - width / 100,
-            crossing + width / 3000,
-            crossing + width / 25,
-            low + width / 2,
-        ]
-        radii = np.sort(np.clip(tried, low + width / 1e4, high))
-    return flip
+def is_smooth(team: Team, points: Floats, rng: np.random.Generator) -> Asking[Mask]:
+    """Whether twice a tiny move from each of (n, d) points changes the margin twice as much."""
+    spaces = team.spaces
+    sizes = rng.integers(1, 4, spaces.n_coordinates)
+    nudge = _nudges(team, points[:, None]) * (spaces.is_fine * sizes)[:, None]
+    asked = spaces.project(points[:, None] + nudge * np.arange(3)[:, None])
+    margins = yield from team.ask(asked, kind=ONE_SIDED)
+    first, second = np.diff(np.where(np.isfinite(margins), margins, 0)).T
+    return np.asarray((first != 0) & (np.abs(second - first) < np.abs(first) / 2))
 
 
 def descend(
-    frontier: Frontier, base: Floats, most_changes: int | None = None
-) -> Asking[tuple[Floats, list[Profile]]]:
-    """From any point, for as long as that gains. Returns the last slopes and profiles."""
-    space = frontier.space
-    for turn in range(MOST_DESCENTS):
-        best = frontier.best(most_changes)
-        radius = frontier.max_radius if best is None else float(space.distance(best))
-        slopes, profiles = yield from measure(frontier, base, radius)
-        plans = Plans(space, slopes, profiles, radius, most_changes)
-        if turn:
-            aim_as_far = plans.at(space.distance(base[None]))[0]
-            if space.distance(aim_as_far - base) < SAME_AIM * radius:
-                break
-        flip = yield from line_search(frontier, plans, radius, 0.9 if turn else None)
-        if flip is None:  # on a curved boundary the full turn may overshoot
-            aim = plans.at(np.array([radius]))[0]
-            between = base + (aim - base) * np.array([[0.5], [0.2]]) * (slopes != 0)
-            between = space.project(
-                between * (radius * (1 - CONVERGED) / (space.distance(between) + 1e-300))[:, None]
-            )
-            margins = yield from frontier.margins(np.concatenate([between, aim[None]]))
-            if margins.max() <= 0 and turn:
-                break
-            flip = np.concatenate([between, aim[None]])[margins.argmax()]
-        base = flip
-    return slopes, profiles
+    team: Team,
+    bases: Floats,
+    is_free: Mask,
+    rounds: int,
+    guide: Guide | None,
+    converged: float = tuning.CONVERGED,
+) -> Asking[tuple[Floats, Mask]]:
+    """From (n, b, d) points. Only the (n, b, axes) that are free move, and the rest stay.
+
+    Returns each one's last slopes, and whether those were the same wherever it measured them.
+    """
+    descent = _Descent(team, bases, is_free, guide)
+    for _ in range(rounds):
+        if not descent.is_going.any():
+            break
+        yield from descent.measure()
+        yield from descent.search_line(converged)
+    return descent.slopes, descent.is_flat
+
+
+class _Descent:
+    def __init__(self, team: Team, bases: Floats, is_free: Mask, guide: Guide | None) -> None:
+        self._team = team
+        self._guide = guide
+        self._axes = slice(team.spaces.n_axes)
+        self._is_free = is_free
+        self._bases = bases
+        self._has_gained = np.ones(bases.shape[:2], dtype=bool)
+        self._distances = np.full(bases.shape[:2], np.inf)
+        self.is_going: Mask = np.asarray(is_free.any(axis=2))
+        self.is_flat: Mask = self.is_going.copy()
+        self.slopes: Floats = np.zeros(is_free.shape)
+
+    def measure(self) -> Asking[None]:
+        team, bases, axes = self._team, self._bases, self._axes
+        known = self._guide.slopes(bases) if self._guide else None
+        moves = team.spaces.snapped((bases + _nudges(team, bases))[..., axes])
+        is_asked = self._is_free & self.is_going[..., None] & (known is None)
+
+        # The base itself is asked about as one more move, which changes nothing.
+        moves = np.concatenate([bases[..., :1], moves], axis=2)
+        coordinates = np.append(0, np.arange(team.spaces.n_axes))
+        wanted = np.concatenate([self.is_going[..., None], is_asked], axis=2)
+        margins = yield from team.ask_changed(bases, coordinates, moves, wanted, ONE_SIDED)
+        self.is_going &= (np.isfinite(margins) | ~wanted).all(axis=2)
+        margins = np.where(np.isfinite(margins), margins, 0)
+        self._margins = margins[..., 0]
+        if known is None:
+            steps = moves[..., 1:] - bases[..., axes]
+            known = (margins[..., 1:] - margins[..., :1]) / np.where(steps != 0, steps, np.inf)
+        self._take_slopes(known * self._is_free)
+
+    def _take_slopes(self, slopes: Floats) -> None:
+        earlier = self.slopes
+        sizes, earlier_sizes = lengths(slopes), lengths(earlier)
+        is_same = (slopes * earlier).sum(axis=2) >= PARALLEL * sizes * earlier_sizes
+        self.is_flat &= is_same | ~self.is_going
+        # A turn that gained nothing has crossed a ridge, which lies between the two slopes.
+        between = (slopes + earlier * (sizes / (earlier_sizes + 1e-300))[..., None]) / 2
+        slopes = np.where(self._has_gained[..., None], slopes, between)
+        self.slopes = np.where(self.is_going[..., None], slopes, earlier)
+        self.is_going &= (sizes > 0) & ~(is_same & (earlier_sizes > 0))
+
+    def search_line(self, converged: float) -> Asking[None]:
+        """Along the points that climb the plane most cheaply, to where the margin crosses 0."""
+        team, cost = self._team, self._team.spaces.cost
+        heights_at_row = self._margins - (self.slopes * self._bases[..., self._axes]).sum(axis=2)
+        reach = np.maximum(team.best()[1][:, None], cost.distance(self._bases))
+        radii = reach[..., None] * _PATH
+        for _ in range(2):
+            rises = (self._points_at(radii)[..., self._axes] * self.slopes[:, :, None]).sum(axis=3)
+            guess = _crossing(radii, heights_at_row[..., None] + rises)
+            radii = guess * tuning.FIRST_TRIES
+
+        points = self._points_at(radii)
+        margins = yield from self._ask(points)
+        more_radii = _crossing(radii, margins) * tuning.SECOND_TRIES
+        more_points = self._points_at(more_radii)
+        more_margins = yield from self._ask(more_points)
+        self._move_on(
+            np.concatenate([points, more_points], 2), np.dstack([margins, more_margins]), converged
+        )
+
+    def _move_on(self, points: Floats, margins: Floats, converged: float) -> None:
+        """To the nearest flip on the line, or else to its highest point."""
+        distances = np.where(margins > 0, self._team.spaces.cost.distance(points), np.inf)
+        nearest = distances.min(axis=2)
+        top = np.where(nearest < np.inf, distances.argmin(axis=2), margins.argmax(axis=2))
+        self.is_going &= np.isfinite(margins).any(axis=2)
+        chosen = np.take_along_axis(points, top[..., None, None], axis=2)[:, :, 0]
+        self._bases = np.where(self.is_going[..., None], chosen, self._bases)
+
+        self._has_gained = nearest < self._distances
+        is_steady = (nearest < np.inf) & np.isclose(
+            nearest, self._distances, rtol=converged, atol=0
+        )
+        self.is_going &= ~is_steady
+        self._distances = np.minimum(nearest, self._distances)
+
+    def _points_at(self, radii: Floats) -> Floats:
+        """As (n, b, k, d), for the (n, b, k) distances that the free axes may go."""
+        spaces = self._team.spaces
+        n_rows, n_bases, count = radii.shape
+        points = np.repeat(self._bases, count, axis=1)
+        slopes = np.repeat(self.slopes, count, axis=1)
+        moves = spaces.uphill(slopes, spaces.cost.terms(radii).reshape(n_rows, -1))
+        np.copyto(points[..., self._axes], moves, where=np.repeat(self._is_free, count, axis=1))
+        return spaces.project(points).reshape(n_rows, n_bases, count, -1)
+
+    def _ask(self, points: Floats) -> Asking[Floats]:
+        n_rows, n_bases, count, d = points.shape
+        wanted = np.repeat(self.is_going, count, axis=1)
+        margins: Floats = yield from self._team.ask(
+            points.reshape(n_rows, -1, d), wanted, ONE_SIDED
+        )
+        return margins.reshape(n_rows, n_bases, count)
+
+
+def _nudges(team: Team, bases: Floats) -> Floats:
+    """For each coordinate, the least move that shows its slope, away from the nearer bound."""
+    spaces = team.spaces
+    sizes = np.maximum(tuning.NUDGE * spaces.spans, spaces.least_moves)[:, None]
+    has_more_above = spaces.upper[:, None] - bases >= bases - spaces.lower[:, None]
+    return np.where(has_more_above, sizes, -sizes)
+
+
+def _crossing(radii: Floats, heights: Floats) -> Floats:
+    """Where heights at rising radii first pass 0, by the line through the two that are nearest."""
+    is_above = heights > 0
+    last = radii.shape[2] - 1
+    high = np.where(is_above.any(axis=2), is_above.argmax(axis=2), last).clip(1)[..., None]
+    pair = np.concatenate([high - 1, high], axis=2)
+    near, far = np.split(np.take_along_axis(radii, pair, axis=2), 2, axis=2)
+    known = np.where(np.isfinite(heights), heights, 0)
+    below, above = np.split(np.take_along_axis(known, pair, axis=2), 2, axis=2)
+    crossing = near - (far - near) * below / np.maximum(above - below, 1e-100)
+    return np.asarray(np.clip(crossing, near / tuning.MOST_GROWTH, far * tuning.MOST_GROWTH))

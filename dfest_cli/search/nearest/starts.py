@@ -10,14 +10,9 @@ from dfest_cli.core import Space
 from dfest_cli.core.arrays import BATCH_CELLS, Floats
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.tuning import (
-    FIRST_ROWS,
-    ONE_DEVIATION,
-    SMALLEST_MOVE,
-    THINNING_KEEPS,
-    THINNING_SIZES,
-)
+from dfest_cli.search.nearest.tuning import FIRST_ROWS, ONE_DEVIATION, SMALLEST_MOVE
 
+OPENING_SAMPLE = 256  # The first real rows are chosen among so many.
 Moves = list[tuple[int, float]]  # of one feature: a coordinate and a value each
 
 
@@ -50,51 +45,46 @@ def fewest_changes(frontier: Frontier, moves: list[Moves], most: float, stop: bo
         most -= len(chosen)
 
 
-def first_flips(
+def fewest_swaps(frontier: Frontier, most: float) -> Asking[None]:
+    """Every combination of changes of category, from the fewest up to the first that flips."""
+    n_numbers = frontier.space.n_numbers
+    listed = frontier.space.listed_moves()
+    categories = [moves for moves in listed if moves and moves[0][0] >= n_numbers]
+    return fewest_changes(frontier, categories, most, stop=True)
+
+
+def opening(frontier: Frontier, rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """So many allowed offsets: real rows from the nearest to the farthest, or else blind draws."""
+    rows = _nearest_first(frontier.space, rows[:OPENING_SAMPLE])
+    if len(rows) >= count:
+        return np.asarray(rows[np.linspace(0, len(rows) - 1, count).astype(int)])
+    return np.concatenate(
+        [rows, blind_draws(frontier, count - len(rows), frontier.max_radius, rng)]
+    )
+
+
+def draws(
     frontier: Frontier, rows: Floats, more_rows: Callable[[], Floats], rng: np.random.Generator
-) -> Asking[Floats]:
-    """Goes on until it is stopped, or has flips. Those come back nearest first."""
-    rows = frontier.space.project(rows)
-    rows = rows[np.argsort(frontier.space.distance(rows), kind="stable")]
-    # The very nearest rows mostly share the label, so the first few are spread farther.
-    spread = np.unique(np.geomspace(2, len(rows) / 2 + 2, FIRST_ROWS).astype(int)) - 1
-    tried, count, has_more = rows[spread[spread < len(rows)]], FIRST_ROWS, True
+) -> Asking[None]:
+    """Ever larger batches of real rows and blind draws. It goes on until it is stopped."""
+    rows = _nearest_first(frontier.space, rows)
+    count, has_more = FIRST_ROWS, True
     while True:
-        if not len(tried):
-            tried = blind_draws(frontier, count, frontier.max_radius, rng)
-        flips = frontier.space.project(tried[(yield from frontier.ask(tried))])
-        if len(flips := flips[frontier.space.distance(flips) <= frontier.max_radius]):
-            return flips[np.argsort(frontier.space.distance(flips), kind="stable")]
         count = min(4 * count, max(FIRST_ROWS, 4 * BATCH_CELLS // frontier.n_features))
         if len(rows) < count and has_more:
             rows, has_more = np.concatenate([rows, more_rows()]), False
-        draws = blind_draws(
-            frontier, len(rows[:count]) // 4 + 2 if len(rows) else count, frontier.max_radius, rng
-        )
+        n_blind = len(rows[:count]) // 4 + 2 if len(rows) else count
+        blind = blind_draws(frontier, n_blind, frontier.max_radius, rng)
         # Half are spread to the farthest, for a row that lies deep among its own kind.
         spread = np.linspace(0, len(rows) - 1, min(count // 2, len(rows))).astype(int)
         taken = np.union1d(np.arange(len(rows))[: count // 2], spread)
-        tried, rows = np.concatenate([rows[taken], draws]), np.delete(rows, taken, axis=0)
+        yield from frontier.margins(np.concatenate([rows[taken], blind]))
+        rows = np.delete(rows, taken, axis=0)
 
 
-def thinned(
-    frontier: Frontier, flip: Floats, queries: int, rng: np.random.Generator
-) -> Asking[Floats]:
-    """A row of the data differs in everything. Random groups of its changes show which it needs."""
-    changed = np.flatnonzero(flip)
-    kept = rng.random((min(queries, 2 * len(changed)), len(changed))) < THINNING_KEEPS
-    tried = np.zeros((len(kept), len(flip)))
-    tried[:, changed] = kept * flip[changed]
-    margins = yield from frontier.margins(tried)
-    centred, heights = kept - kept.mean(axis=0), np.where(np.isfinite(margins), margins, 0)
-    ridge = centred @ centred.T + np.eye(len(kept))
-    gains = centred.T @ np.linalg.solve(ridge, heights - heights.mean())
-    place = np.argsort(np.argsort(-gains / np.abs(flip[changed])))
-    counts = np.unique(np.geomspace(1, len(changed), THINNING_SIZES + 1).astype(int))[:-1]
-    best = np.zeros((len(counts), len(flip)))
-    best[:, changed] = (place < counts[:, None]) * flip[changed]
-    flips = np.concatenate([[flip], tried[margins > 0], best[(yield from frontier.ask(best))]])
-    return frontier.space.project(flips[frontier.space.distance(flips).argmin()])
+def _nearest_first(space: Space, rows: Floats) -> Floats:
+    allowed = space.project(rows)
+    return np.asarray(allowed[np.argsort(space.distance(allowed), kind="stable")])
 
 
 def blind_draws(frontier: Frontier, count: int, radius: float, rng: np.random.Generator) -> Floats:

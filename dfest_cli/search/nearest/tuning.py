@@ -2,59 +2,62 @@
 
 import numpy as np
 
-# Finding a first flip
-FIRST_ROWS = 8  # of the data, nearest first; each further batch is four times as large
-ONE_DEVIATION = 1 / 6  # the length of a typical move
-SMALLEST_MOVE = 0.01  # that blind draws try; a flip yet nearer also holds farther out, as a rule
-THINNING_KEEPS, THINNING_SIZES = 0.6, 7  # the share of changes in a group; sizes then tried
-FEW_CHANGES = 6  # a flip with no more is cheap to work on as it is
+# A first flip
+FIRST_ROWS = 8  # So many rows of the data come first; each further batch is four times as large.
+ONE_DEVIATION = 1 / 6  # This is the length of a typical move, in spans.
+SMALLEST_MOVE = 0.01  # Blind draws try no less. A nearer flip also holds farther out, as a rule.
+SPARSE_REACH = 4  # A flip of few changes is sought this many times as far as the nearest.
+AXIS_RADII = 2.5 ** -np.arange(4.0)  # A number alone is tried at these shares of its room.
+
+# The Gaussian process. Lengths are shares of the distance to beat.
+LEAST_MEMORY, MEMORY_A_FEATURE, MOST_MEMORY = 128, 7, 400  # It fits so many points.
+LAST_RAMP_ENDS = 3.0
+FARTHEST_FITTED = 100.0
+ADDITIVE, JOINT = 1.0, 0.3  # These weigh the two rough parts of the kernel.
+SCORE_NOISE, LABEL_NOISE = 0.02, 0.05  # The first is a variance, and the second a deviation.
+ROUGHNESS_RANGE, ROUGHNESS_PACE = (1e-3, 3.0), 0.5
+LEAST_RELEVANCE, MOST_EFFECT, RELEVANCE_PACE = 0.3, 6.0, 0.3
+SWAP_LENGTHS = (0.5, 2.0)  # To the kernel, a change of category is within these lengths.
+OPENING_BONUS = 2.0  # The real rows are kept as if they were e^2 times newer.
+
+# Guesses
+CANDIDATES = 36  # A round rates so many, and two more for each of its queries.
+SAVINGS = (0.02, 0.25)  # A candidate lies inside the distance to beat by a share in this range.
+LATE_SHARE, LATE_SAVINGS = 0.15, 0.2  # The last rounds try for so much less.
+TURNED, STRETCHED, THINNED = 0.25, 0.2, 0.1  # These shares of the candidates are changed so.
+CROSSED, LEFT_AS_IT_IS = 0.2, 0.5  # These take moves from another parent, or are not shrunk.
+SHORTENED = (0.7, 0.3)  # These shares give up some of one move, and of a second.
+WITH_NEW_MOVE, ASIDE_WITH_NEW_MOVE = 0.5, 0.3
+ASIDE_SHARE, ASIDE_STEP = 0.5, 0.8  # From labels, so many queries lie so far to the side.
+
+# Plans
+EXCHANGED = 24  # All pairs of so many options are tried.
+PLAN_SHARES = np.array([0.998, 0.985, 0.96, 0.92, 0.85, 0.7])  # These are of the distance to beat.
+JUST_INSIDE = 0.999
+
+# Profiles. Gains are shares of what a flip needs, or of a feature's range of gains.
+RUNGS, LADDER_POWER = 16, 1.5
+LADDER_ROUNDS, LADDER_USED = 20, 0.5  # Ladders last so long, and while so much of them is in reach.
+WANDERING, LEAST_RANGE, CATEGORY_DOUBT = 0.5, 0.3, 0.5
+SURVEYED_RATE = 0.7  # This share of the variance that a survey saw is expected of a row.
+BEYOND = 4  # Past the last measured rung, doubt grows so many times faster.
+CAUTION, CHANCE, WAITING = 1.3, 0.3, 3.0  # These weigh the parts of a query's hope.
+DRIFT, UNSEEN_DRIFT, MOST_DRIFTS = 0.15, 0.1, 4
+
+# The climb
+PATIENCE = 3  # It restarts after so many rounds without a gain.
+RESTART_REACH, TILT = 1.3, 0.2
+SCATTERED = 4  # A restart under a reading moves about so many numbers at random.
+THRIFT = 0.5  # A base point's height is its margin, less this share of the price of its cost.
+PRICE_RANGE = (0.03, 3.0)  # The price stays within these multiples of the row's deficit.
 
 # Slopes
-NUDGE = 1e-4  # small enough for a slope, and large enough to show in float32 scores
-FINE_GRID = 1e-3  # steps below this count as a continuum
-CONVERGED = 1e-3  # a gain below this share of the distance ends a descent
-SAME_AIM = 0.02  # of the distance; a move that small gains only its square
-LINE_CALLS = 4  # interpolation is then within a tenth of a percent
-GRID_OPTIONS = 24  # moves of a whole number that the knapsack chooses among
-SHORTLIST = 12  # numbers that a flip of few changes is chosen from
-MOST_DESCENTS = 8  # a plane needs one, and a smooth curve about three
+NUDGE = 1e-4  # It is small enough for a slope, and large enough to show in float32 scores.
+CONVERGED = 1e-3  # A gain below this share of the distance ends a descent.
+FIRST_TRIES = np.array([0.9, 1.0002, 1.15])  # These are shares of the way to the plane.
+SECOND_TRIES = np.array([1.0003, 1.01])
+MOST_GROWTH = 3.0
 
-# Profiles
-JUMPS_TRIED = 4  # for each feature in a profile, the largest known
-WORTH_SPLITTING = (
-    0.008  # of the squared distance: what a better-placed threshold must stand to save
-)
-LEAST_PROFILE = 40  # queries; fewer leave too little of the table fresh
-INSIDE = np.array([0.997, 0.98, 0.95, 0.9, 0.8, 0.65, 0.45])  # shares of the distance to beat
-SWAPS_TRIED = 10  # new values of a category in one profile
-LEAST_URGENCY, IN_BASE_URGENCY = (
-    0.15,
-    0.5,
-)  # of a feature for a fresh profile, beside its worth of 0 to 1
-KICK_REACH = 1.3  # radii; a new climb starts a little too far out, where more is open to it
-COST_STEPS = 200  # in the knapsack; rounding then costs under a percent
-
-
-# Labels
-ROUGHNESS = 0.06  # the share of the distance by which a boundary may stray from a plane, at most
-SMOOTHING = 0.7  # of that, after each round in which it did not
-SURE = 1.5  # deviations from the plane, at which a wrong label is a surprise
-ROUND_PER_FEATURE, LEAST_ROUND = 0.6, 12  # queries between two aims at the plane's nearest point
-FORGETTING = 0.1  # of the fit for every d queries, so that it follows a curve
-PLANE_PATIENCE = 10  # queries a feature without a gain
-PLANE_QUERIES, PLANE_SHARE = 18, 0.4  # a feature at least; else of the queries and the calls
-GUESSES = 64  # trades in one round
-BEYOND = 0.12  # a trade may lie this share past the distance to beat, as pulling back gains more
-KEPT = 32  # flips that trades draw on
-LEAST_PULL = 0.05  # of a feature's move; finer gains are left to the last polish
-LANE_QUERIES = 1200  # what one lane of trades can spend within the calls
-
-# The whole row
-FLATNESS_QUERIES = 250  # the least budget that can spare a test of whether a score is only rounded
-MOST_CALLS = 90  # under the usual budget, which leaves ten for the label and the checks
-POLISH_CALLS, POLISH_SHARE = 15, 0.06
-MOST_LANES = 4
-NEAREST_FIRST = 1500  # queries that go to the nearest flip, but for a tenth
-CLUSTERS_SHARE, SIMPLEST_SHARE = 0.28, 0.16  # of the others
-PRECISION = 1e-6  # of an interaction's distance; its values are then rounded
-AXIS_RADII = 2.5 ** -np.arange(3, -1, -1.0)  # shares of a number's room, in case it flips in a band
+# Pulling back
+MOST_PULLED = 32  # Only a flip's largest moves are pulled back.
+LEAST_PULL, PULL_ROUNDS = 0.002, 3

@@ -1,145 +1,181 @@
-"""The search for a row's nearest flip, simplest flips and interactions, within one budget.
+"""The search for rows' nearest flips, simplest flips and interactions, each within its budget.
 
 Its steps are those of "Nearest and simplest flips" in docs/method.md.
 """
 
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from dfest_cli.core import Explanation, Problem, Space
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core import Explanation, Problem
+from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.explanation import Stopped
 from dfest_cli.core.steps import Asking, relay, together
-from dfest_cli.search.asking import limited, remembered, until, widened
-from dfest_cli.search.nearest import slopes, starts
-from dfest_cli.search.nearest.profiles import Climber
-from dfest_cli.search.nearest.tightening import pull_back, shrink
-from dfest_cli.search.nearest.tuning import CONVERGED, FLATNESS_QUERIES, LEAST_PROFILE
-from dfest_cli.search.plane import FEW_FEATURES, ON_BOUNDARY, is_flat
-from dfest_cli.search.row import methods
-from dfest_cli.search.row.parts import Parts
+from dfest_cli.search.asking import limited, until
+from dfest_cli.search.nearest import starts
+from dfest_cli.search.nearest.climb import climb
+from dfest_cli.search.nearest.frontier import Frontier
+from dfest_cli.search.nearest.ledger import Ledger, for_row
+from dfest_cli.search.nearest.profiles import Guide
+from dfest_cli.search.nearest.singles import single_moves
+from dfest_cli.search.nearest.spaces import Spaces, layout_of
+from dfest_cli.search.nearest.team import Team
+from dfest_cli.search.nearest.tighten import draw_in
+from dfest_cli.search.row.course import Course, Opening
+from dfest_cli.search.row.interactions import Interactions
+from dfest_cli.search.row.pace import Pace, most_calls
 from dfest_cli.search.row.shares import usual_budget
 
-MOST_SEEDS = 4
-PROBES = 7  # So many probes in one call cut a bracket to an eighth.
-QUIET_ROUNDS = 2  # Most rows have a first flip after so many batches.
+OPENING_CALLS = 2
+GROWTH = 4  # The second call has so many times the real rows of the first.
+QUIET_CALLS = 3  # Most rows that lack a flip after the opening get one from so many more batches.
+ACROSS_ROUNDS, ACROSS_PROBES = 12, 3  # These meet a range of a ten-millionth of the way past it.
+LONE_PROBES = 64
 
 
-class RowSearch:
-    """It may spend all that the problem's oracle has left, or the usual budget if that has none."""
+def queries_of(problem: Problem) -> float:
+    """All that the problem's oracle has left, or the usual budget if that has no limit."""
+    queries = problem.oracle.remaining
+    return usual_budget(problem.space.n_moving, problem.top_k) if queries == np.inf else queries
+
+
+def team_of(problem: Problem) -> Hashable:
+    """Problems can be searched together if this is the same for all."""
+    return layout_of(problem.space), queries_of(problem), problem.oracle.has_scores, problem.top_k
+
+
+class RowsSearch:
+    """`guide_for` is given the numbers of some of the problems, and their spaces."""
 
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, max_changes: int | None = None
+        self,
+        problems: Sequence[Problem],
+        seed: int,
+        max_changes: int | None = None,
+        guide_for: Callable[[Sequence[int], Spaces], Guide | None] = lambda rows, spaces: None,
     ) -> None:
-        queries = problem.oracle.remaining
-        if queries == np.inf:
-            queries = usual_budget(problem.space.n_moving, problem.top_k)
-        self._problem = problem
-        self._space = problem.space
-        self._has_scores = problem.oracle.has_scores
-        self._rng = rng
-        self._budget = Budget(queries)
-        self._parts = Parts(problem, self._budget, max_changes, rng)
-        self._frontier = self._parts.frontier
-        self._margins_seen: set[float] = set()
-        self._has_tried_everything = False
+        first = problems[0]
+        self._problems = problems
+        self._seed = seed
+        self._guide_for = guide_for
+        self._queries = queries_of(first)
+        calls = most_calls(self._queries, first.space.n_moving, first.n_features)
+        frontiers = [Frontier(each.space, each.max_radius, max_changes) for each in problems]
+        self._ledger = Ledger(frontiers, self._queries, calls)
+        self._interactions = [Interactions(each, self._rng()) for each in problems]
+        self._tried_whole: set[int] = set()
 
-    def steps(self) -> Asking[Explanation]:
-        """It yields allowed offsets, and is sent their margins."""
-        search = remembered(self._search(), self._frontier.offer)
-        yield from limited(relay(search, self._counted), self._budget, self._parts.most_calls)
-        others = self._frontier.flips()
-        explanation = Explanation.from_search(self._interactions(), others, self._space.cost)
-        return replace(explanation, stopped=self._why_stopped())
+    def steps(self) -> Asking[list[Explanation]]:
+        """It yields numbered offsets and is sent their answers, as `ledger.py` describes."""
+        yield from relay(self._search(), self._ledger.ask)
+        return [self._explanation(row) for row in range(len(self._problems))]
+
+    def give_up(self, row: int) -> None:
+        """The row asks nothing more, and the others go on."""
+        self._ledger.left[row] = 0
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
 
     def _search(self) -> Asking[None]:
-        if moves := starts.all_moves(self._space, self._budget.left):
-            yield from self._try_everything(moves)
-            return
+        searches = []
+        for row, problem in enumerate(self._problems):
+            if moves := starts.all_moves(problem.space, self._queries):
+                searches.append(for_row(self._try_whole(row, moves), row))
+                self._tried_whole.add(row)
+        others = [row for row in range(len(self._problems)) if row not in self._tried_whole]
+        if others:
+            searches.append(self._open(Team(self._ledger, np.array(others))))
+        yield from together(*searches)
 
-        seeds = yield from self._first_flips()
-        # Far past the boundary a score may be saturated, so it is judged near the boundary.
-        drawn_in = yield from shrink(self._frontier, seeds[:1], rounds=4, probes=1)
-        seeds = np.concatenate([drawn_in, seeds[1:MOST_SEEDS]])
-
-        if self._has_scores and (yield from slopes.is_smooth(self._frontier, seeds[0], self._rng)):
-            yield from methods.by_slopes(self._parts, seeds)
-        elif self._scores_say_more_than_labels and not (yield from self._is_rounded(seeds[0])):
-            yield from methods.by_profiles(self._parts, seeds)
-        else:
-            yield from methods.by_labels_alone(self._parts, seeds)
-
-        best = self._frontier.members()
-        for_the_others = Budget(self._budget.left / 2)
-        yield from together(
-            self._polish(best[-1:]), limited(self._polish(best[:-1]), for_the_others)
-        )
-
-    def _try_everything(self, moves: list[list[tuple[int, float]]]) -> Asking[None]:
-        yield from starts.fewest_changes(self._frontier, moves, self._budget.left, stop=False)
-        self._has_tried_everything = True
+    def _try_whole(self, row: int, moves: list[starts.Moves]) -> Asking[None]:
+        frontier = self._ledger.frontiers[row]
+        yield from starts.fewest_changes(frontier, moves, self._queries, stop=False)
         # Every point has been asked about, so the interactions come from memory.
-        yield from self._parts.interactions(self._frontier.flips())
+        yield from self._interactions[row].search(frontier.flips())
 
-    def _first_flips(self) -> Asking[Floats]:
-        problem, frontier = self._problem, self._frontier
-        seeds = None
+    def _open(self, team: Team) -> Asking[None]:
+        """Asks about real rows. Those of the team that then have a flip go on together."""
+        pace = Pace(self._queries, self._ledger.most_calls)
+        count = pace.opening_rows
+        problems = [self._problems[row] for row in team.rows]
+        points = np.array(
+            [
+                starts.opening(frontier, problem.background, count * GROWTH, self._rng())
+                for frontier, problem in zip(team.frontiers, problems, strict=True)
+            ]
+        )
+        first = np.concatenate([np.zeros_like(points[:, :1]), points[:, ::GROWTH]], axis=1)
+        opening = Opening(first, (yield from team.ask(first)))
+        yield from team.ask(points, ~self._has_lead(team)[:, None])
 
-        def from_rows_and_draws() -> Asking[None]:
-            nonlocal seeds
-            seeds = yield from starts.first_flips(
-                frontier, problem.background, problem.more_background, self._rng
-            )
+        has_flip = [frontier.found for frontier in team.frontiers]
+        courses = []
+        for line in np.flatnonzero(np.logical_not(has_flip)).tolist():
+            courses.append(self._go_on_alone(team.only([line]), opening.of([line])))
+        if any(has_flip):
+            found = team if all(has_flip) else team.only(has_flip)
+            pace = pace.after(count, OPENING_CALLS)
+            courses.append(self._course(found, opening.of(has_flip), pace))
+        yield from together(*courses)
 
-        def from_the_row() -> Asking[None]:
-            for _ in range(QUIET_ROUNDS):
-                yield np.empty((0, frontier.n_features))
-            yield from self._parts.single_changes(self._budget.left / 2)
-            if self._has_scores:
-                climber = Climber(frontier, {}, self._rng)
-                yield from climber.climb(np.zeros(frontier.n_features), 4 * LEAST_PROFILE)
+    def _has_lead(self, team: Team) -> Mask:
+        ledger = self._ledger
+        rows = team.rows.tolist()
+        return np.array([ledger.frontiers[row].found or row in ledger.overshoots for row in rows])
 
-        yield from until(together(from_rows_and_draws(), from_the_row()), lambda: frontier.found)
-        return frontier.members()[::-1] if seeds is None else seeds
+    def _go_on_alone(self, team: Team, opening: Opening) -> Asking[None]:
+        """For a team of one row, which has no flip yet."""
+        (row,) = team.rows.tolist()
+        ledger, problem = self._ledger, self._problems[row]
+        frontier = ledger.frontiers[row]
+        draws = starts.draws(frontier, problem.background, problem.more_background, self._rng())
+        seeking = together(self._across(team), for_row(draws, row), self._from_the_row(team))
+        # The calls are limited here too, since rules may leave nothing new to ask about.
+        seeking_in_time = limited(seeking, Budget(), ledger.most_calls)
+        yield from until(seeking_in_time, lambda: frontier.found or not team.can_ask)
+        if frontier.found:
+            pace = Pace(float(team.left[0]), ledger.most_calls - int(ledger.calls[row]))
+            yield from self._course(team, opening, pace)
 
-    @property
-    def _scores_say_more_than_labels(self) -> bool:
-        return len(self._margins_seen) > 2
+    def _across(self, team: Team) -> Asking[None]:
+        """A point that has passed right through a target range has that range on its way."""
+        while True:
+            overshoot = self._ledger.overshoots.pop(int(team.rows[0]), None)
+            if overshoot is None:
+                yield from team.pause(1)
+            else:
+                yield from draw_in(team, overshoot[None, None], ACROSS_ROUNDS, ACROSS_PROBES)
 
-    def _is_rounded(self, flip: Floats) -> Asking[bool]:
-        """Whether the score's steps hide a smooth boundary, of which labels tell more."""
-        if self._budget.left < FLATNESS_QUERIES or slopes.fine(self._space).sum() < FEW_FEATURES:
-            return False
-        rounds = int(np.ceil(-np.log(ON_BOUNDARY) / np.log(PROBES + 1)))
-        on_boundary = yield from shrink(self._frontier, flip[None], rounds, PROBES)
-        return (yield from is_flat(self._space, on_boundary[0], self._rng))
+    def _from_the_row(self, team: Team) -> Asking[None]:
+        """Single numbers, the fewest changes of category, and a climb on the score."""
+        (row,) = team.rows.tolist()
+        yield from team.pause(QUIET_CALLS)
+        swaps = starts.fewest_swaps(self._ledger.frontiers[row], float(team.left[0]) / 2)
+        yield from together(single_moves(team), for_row(swaps, row))
+        if self._problems[row].oracle.has_scores:
+            guide = self._guide_for([row], team.spaces)
+            yield from climb(team, int(self._ledger.most_calls), LONE_PROBES, guide, self._rng())
 
-    def _polish(self, flips: Floats) -> Asking[None]:
-        pulled = yield from pull_back(self._frontier, flips, passes=3, least=CONVERGED)
-        yield from shrink(self._frontier, pulled, rounds=3, probes=PROBES)
+    def _course(self, team: Team, opening: Opening, pace: Pace) -> Asking[None]:
+        course = Course(
+            self._seed,
+            self._queries,
+            self._problems[0].oracle.has_scores,
+            self._interactions,
+            lambda team: self._guide_for(team.rows.tolist(), team.spaces),
+        )
+        return course.follow(team, opening, pace)
 
-    def _counted(self, offsets: Floats) -> Asking[Floats]:
-        self._parts.calls += 1
-        margins: Floats = yield offsets
-        if not self._scores_say_more_than_labels:
-            self._margins_seen.update(margins[np.isfinite(margins)].tolist())
-        return margins
+    def _explanation(self, row: int) -> Explanation:
+        frontier = self._ledger.frontiers[row]
+        interactions: Floats = self._interactions[row].flips(frontier)
+        explanation = Explanation.from_search(interactions, frontier.flips(), frontier.space.cost)
+        return replace(explanation, stopped=self._why_stopped(row))
 
-    def _interactions(self) -> Floats:
-        top_k, ranking = self._problem.top_k, self._parts.clusters.ranking
-        interactions = widened(self._space, ranking.rays[ranking.top(top_k)].offsets())
-        # Clusters are ranked by Euclidean length, which may be less than their distance.
-        interactions = interactions[self._problem.is_within_radius(interactions)]
-        if len(interactions) or not top_k or not self._frontier.found:
-            return interactions
-        # The queries ran out, but a flip of one number is a cluster too.
-        simplest = self._frontier.members()[:1]
-        moves_a_number = simplest[:, : self._space.n_numbers].any(axis=1)
-        return np.asarray(simplest[(Space.changes(simplest) == 1) & moves_a_number])
-
-    def _why_stopped(self) -> Stopped:
-        if self._has_tried_everything:
+    def _why_stopped(self, row: int) -> Stopped:
+        if row in self._tried_whole:
             return "space"
-        return "budget" if self._budget.left < 1 else "done"
+        return "budget" if self._ledger.left[row] < 1 else "done"

@@ -3,16 +3,12 @@
 from typing import NamedTuple
 
 from dfest_cli.core.budget import Budget
-from dfest_cli.search.nearest.tuning import (
-    CLUSTERS_SHARE,
-    NEAREST_FIRST,
-    POLISH_SHARE,
-    SIMPLEST_SHARE,
-)
 
 USUAL_QUERIES = 8000
 USUAL_QUERIES_A_FEATURE = 250
 USUAL_TOP_K = 8
+NEAREST_FIRST = 1500  # So many queries go to the nearest flip, but for the least that is spare.
+CLUSTERS_SHARE, SIMPLEST_SHARE = 0.28, 0.16  # These are of the spare queries.
 LEAST_SPARE = 0.1  # However small the budget, this much of it is not kept for the nearest flip.
 MOST_FOR_CLUSTERS = 0.8  # A long list of clusters still leaves the rest of the spare queries.
 
@@ -32,7 +28,7 @@ class Shares(NamedTuple):
     @classmethod
     def of(cls, budget: Budget, n_numbers: int, top_k: int) -> "Shares":
         """The nearest flip gets 90% of the first 1,500 queries. The others share what is spare."""
-        left = budget.left * (1 - POLISH_SHARE)
+        left = budget.left
         past_the_first = min(left, budget.limit - NEAREST_FIRST)
         spare = max(0, past_the_first, left * LEAST_SPARE)
         simplest = SIMPLEST_SHARE * spare

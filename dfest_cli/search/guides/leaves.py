@@ -1,0 +1,155 @@
+"""One walk down the trees gives the exact gain of every single move from a point."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.inside import Trees
+
+NO_AXIS = -1
+# Gains and places are added up and sorted as whole numbers, so that no row's digits depend on the
+# rows before it. A margin of 1 is the first of these, and each list has the room of the second.
+GAIN_UNIT, LIST_ROOM = 2**28, 2**46
+
+
+class Columns(NamedTuple):
+    """Of the matrix, as (n, columns): each row's value, the axis that moves it, and how fast."""
+
+    own: Floats
+    axes: Indices
+    slopes: Floats
+
+
+class _Paths(NamedTuple):
+    """Each is the base point's own, or is taken where its `axis` is from `low` to `high`."""
+
+    line: Indices
+    tree: Indices
+    node: Indices
+    axis: Indices
+    low: Floats
+    high: Floats
+
+    def where(self, places: Indices) -> "_Paths":
+        return _Paths._make(each[places] for each in self)
+
+    @staticmethod
+    def joined(parts: "list[_Paths]") -> "_Paths":
+        return _Paths(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Leaves:
+    """Those that n base points reach, and that they reach if one number moves within the radius."""
+
+    def __init__(self, trees: Trees, columns: Columns, matrix: Floats, radii: Floats) -> None:
+        self._trees = trees
+        self._columns = columns
+        self._matrix = matrix
+        self._radii = radii
+        lines, numbers = np.divmod(np.arange(len(radii) * len(trees.roots)), len(trees.roots))
+        no_axis = np.full(len(lines), NO_AXIS)
+        paths = _Paths(lines, numbers, trees.roots[numbers], no_axis, -radii[lines], radii[lines])
+        ended = []
+        while len(paths.node):
+            is_leaf = trees.left[paths.node] < 0
+            if is_leaf.any():
+                ended.append(paths.where(np.flatnonzero(is_leaf)))
+                paths = paths.where(np.flatnonzero(~is_leaf))
+            paths = self._one_level_down(paths)
+
+        paths = _Paths.joined(ended)
+        own = paths.where(np.flatnonzero(paths.axis == NO_AXIS))
+        self._own_leaves = np.empty((len(radii), len(trees.roots)), dtype=np.intp)
+        self._own_leaves[own.line, own.tree] = own.node
+        self._others = paths.where(np.flatnonzero(paths.axis != NO_AXIS))
+
+    def sums(self) -> Floats:
+        """The trees' (n, outputs) at the base points."""
+        return np.asarray(self._trees.values[self._own_leaves].sum(axis=1))
+
+    def best_cuts(self, weights: Floats, own: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+        """For each of `count` stretches on either side of the row, the threshold that gains most.
+
+        It gives those as (n, axes, 2 count + 1) moves, with 0 where none gains more than a nearer
+        one. Then come their gains over no move, and those of the base's `own` (n, axes) moves.
+        """
+        n_axes = own.shape[1]
+        lists, cuts, jumps = self._jumps(weights, n_axes)
+        is_passed = cuts * own.ravel()[lists // 2] > cuts**2
+        own_gains = np.bincount(lists // 2, jumps * is_passed, own.size).reshape(own.shape)
+
+        shares = np.abs(cuts) / self._radii[lists // (2 * n_axes)]
+        records, gains = _records(lists, shares, jumps)
+        lists, stretches = lists[records], (shares[records] * count).astype(np.intp)
+        rungs = np.where(lists % 2, count + 1 + stretches, count - 1 - stretches)
+        best = np.zeros((2, own.size, 2 * count + 1))
+        # Of a stretch's records the last is the highest.
+        is_last = np.diff(lists * count + stretches, append=-1) != 0
+        best[:, lists[is_last] // 2, rungs[is_last]] = cuts[records][is_last], gains[is_last]
+        moves, gains = best.reshape(2, *own.shape, 2 * count + 1)
+        return moves, gains / GAIN_UNIT, own_gains / GAIN_UNIT
+
+    def _one_level_down(self, paths: _Paths) -> _Paths:
+        trees, columns = self._trees, self._columns
+        node = paths.node
+        cells = paths.line * self._matrix.shape[1] + trees.column[node]
+        axis, slope = columns.axes.take(cells), columns.slopes.take(cells)
+        cut = (trees.threshold[node] - columns.own.take(cells)) / slope
+        is_cut = (axis != NO_AXIS) & ~np.isnan(cut)
+        is_moving = is_cut & (axis == paths.axis)
+        is_own = paths.axis == NO_AXIS
+        forks = np.flatnonzero(
+            (is_moving | (is_cut & is_own)) & (paths.low < cut) & (cut < paths.high)
+        )
+
+        rises = slope > 0
+        goes_left = trees.goes_left(node, self._matrix.take(cells)[:, None])[:, 0]
+        goes_left = np.where(is_moving, (paths.low < cut) == rises, goes_left)
+        left, right = trees.left[node], trees.right[node]
+
+        # At a fork a moving path keeps what is below the cut, and the base's path the base's side.
+        other = paths.where(forks)
+        takes_lower = goes_left[forks] != rises[forks]
+        other = other._replace(
+            node=np.where(goes_left[forks], right[forks], left[forks]),
+            axis=axis[forks],
+            low=np.where(takes_lower, other.low, cut[forks]),
+            high=np.where(takes_lower, cut[forks], other.high),
+        )
+        high = paths.high.copy()
+        high[forks] = np.where(is_moving[forks], cut[forks], high[forks])
+        return _Paths.joined(
+            [paths._replace(node=np.where(goes_left, left, right), high=high), other]
+        )
+
+    def _jumps(self, weights: Floats, n_axes: int) -> tuple[Indices, Floats, Indices]:
+        """Each change of the margin on the way out from a row: its list, its move and its size.
+
+        A row has two lists for each axis, that of its falls and then that of its rises.
+        """
+        paths, values = self._others, self._trees.values
+        steps = values[paths.node] - values[self._own_leaves[paths.line, paths.tree]]
+        sizes = np.rint((steps * weights[paths.line]).sum(axis=1) * GAIN_UNIT).astype(np.int64)
+        cuts = np.concatenate([paths.low, paths.high])
+        lines = np.tile(paths.line, 2)
+        is_rise = cuts >= 0
+        lists = 2 * (lines * n_axes + np.tile(paths.axis, 2)) + is_rise
+        jumps = np.concatenate([sizes, -sizes]) * np.where(is_rise, 1, -1)
+        inside = np.abs(cuts) < self._radii[lines]
+        return lists[inside], cuts[inside], jumps[inside]
+
+
+def _records(lists: Indices, shares: Floats, jumps: Indices) -> tuple[Indices, Floats]:
+    """In order, the jumps after which a list's sum is higher than ever before, and those sums."""
+    keys = lists * LIST_ROOM + (shares * (LIST_ROOM - 1)).astype(np.int64)
+    order = np.argsort(keys)
+    keys, lists, jumps = keys[order], lists[order], jumps[order]
+    running = np.cumsum(jumps)
+    is_first = np.diff(lists, prepend=-1) != 0
+    sums = running - (running - jumps)[is_first][np.cumsum(is_first) - 1]
+
+    settled = np.flatnonzero((np.diff(keys, append=-1) != 0) & (sums > 0))
+    heights = lists[settled] * LIST_ROOM + np.minimum(sums[settled], LIST_ROOM - 1)
+    records = settled[np.diff(np.maximum.accumulate(heights), prepend=-1) > 0]
+    return order[records], sums[records].astype(float)
