@@ -65,14 +65,14 @@ def test_the_frontier_keeps_the_nearest_flip_of_each_size_within_the_radius():
     assert (frontier.best(1).tolist(), frontier.nearest().tolist()) == ([0, 2, 0], [1, 1, 0])
 
 
-@pytest.mark.parametrize(("budget", "for_others"), [(1000, 94), (8000, 6500)])
+@pytest.mark.parametrize(("budget", "for_others"), [(1000, 100), (8000, 6500)])
 def test_the_nearest_flip_gets_the_first_queries(budget, for_others):
     shares = Shares.of(Budget(budget), n_numbers=10, top_k=8)
     assert (shares.simplest, shares.clusters) == pytest.approx(
         (0.16 * for_others, 0.28 * for_others)
     )
     for version in (shares, shares.without_nearest(), shares.for_categories_alone()):
-        assert sum(version) == pytest.approx(0.94 * budget)
+        assert sum(version) == pytest.approx(budget)
 
 
 def test_the_usual_budget_grows_with_the_width_and_a_longer_list():

@@ -14,13 +14,6 @@ from dfest_cli.core.cost import require_euclidean
 from dfest_cli.core.margins import without_easing
 from dfest_cli.core.steps import CALL_CELLS, Asking, drive
 from dfest_cli.search.asking import by_labels, limited, remembered
-from dfest_cli.search.clusters.normal import (
-    FEW_FEATURES,
-    FULL_COVARIANCE,
-    ON_BOUNDARY,
-    is_flat,
-    plane_through,
-)
 from dfest_cli.search.clusters.scored import Scoreboard
 from dfest_cli.search.clusters.search import ClusterSearch
 from dfest_cli.search.clusters.tuning import (
@@ -46,12 +39,14 @@ from dfest_cli.search.clusters.tuning import (
     SLOPE_STEP,
 )
 from dfest_cli.search.clusters.uniform import random_signs
+from dfest_cli.search.nearest.flatness import FEW_FEATURES, ON_BOUNDARY, is_flat
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.ledger import alone
 from dfest_cli.search.nearest.slopes import descend
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.search.nearest.team import lone_team
 from dfest_cli.search.nearest.tighten import draw_in, pull_back
+from dfest_cli.search.plane import FULL_COVARIANCE, fitted_weights
 from dfest_cli.search.rays import Rays, measure
 
 
@@ -89,14 +84,13 @@ class _Run:
         scores = (yield from self._judge_scores()) if has_scores else _Scores.USELESS
         if scores is _Scores.TRUSTED and (yield from self._by_scores()):
             return
-        count = int(min(search.precursors, max(2, self.budget.left / QUERIES_PER_PRECURSOR)))
-        starts = yield from by_labels(
-            search.starts.first(count, self._problem.background, 2 * count)
-        )
-        starts = starts if len(starts) else (yield from self._blind_starts())
-        search.enter_phase("cluster")
         is_smooth = scores is not _Scores.USELESS
-        normal = (yield from self._normal(starts, is_smooth)) if len(starts) else None
+        normal = None
+        if is_smooth and self._is_short:
+            normal = yield from self._normal_by_slopes()
+        if normal is None:
+            starts = yield from self._starts()
+            normal = yield from self._normal(starts, is_smooth)
         if normal is not None:
             # A ranking that is measured only in part is worse than the plane's own.
             if not (yield from by_labels(search.rank_by(normal, self._can_measure))):
@@ -108,6 +102,26 @@ class _Run:
             yield from by_labels(search.list_roughly())
             yield from self._corner()
         yield from by_labels(search.finish())
+
+    @property
+    def _is_short(self) -> bool:
+        """Whether the queries are too few for anything but a plane's ranking."""
+        return self.budget.limit < max(SHORT_BUDGET, SHORT_A_FEATURE * self._d)
+
+    @property
+    def _for_a_normal(self) -> float:
+        """What is left but for a flip on each of the top k."""
+        return self.budget.left - self._k - BISECTION_QUERIES // 2
+
+    def _starts(self) -> Asking[Rays]:
+        search = self._search
+        count = int(min(search.precursors, max(2, self.budget.left / QUERIES_PER_PRECURSOR)))
+        starts = yield from by_labels(
+            search.starts.first(count, self._problem.background, 2 * count)
+        )
+        starts = starts if len(starts) else (yield from self._blind_starts())
+        search.enter_phase("cluster")
+        return starts
 
     def _can_measure(self) -> bool:
         return self.budget.left > MEASURING_QUERIES * self._k
@@ -124,6 +138,12 @@ class _Run:
         own, nudged = without_easing(margins)
         if np.isinf([own, nudged]).any() or own == nudged:
             return _Scores.SMOOTH
+        if nudged < own:
+            # This ray has no boundary to foretell, so it must at least fall evenly.
+            (far,) = without_easing((yield ray[None]))
+            foretold = (nudged - own) / SLOPE_STEP
+            is_even = abs(far - own - foretold) <= AGREEMENT * abs(foretold)
+            return _Scores.TRUSTED if is_even else _Scores.SMOOTH
         crossing = ray * SLOPE_STEP * own / (own - nudged)
         short, past = (yield np.array([[1 - AGREEMENT], [1 + AGREEMENT]]) * crossing) > 0
         return _Scores.TRUSTED if past and not short else _Scores.SMOOTH
@@ -183,35 +203,33 @@ class _Run:
 
     def _normal(self, starts: Rays, is_smooth: bool) -> Asking[Floats | None]:
         """That of the boundary, if it is flat or the budget is too short for anything else."""
-        d, left = self._d, self.budget.left
-        is_short = left < max(SHORT_BUDGET, SHORT_A_FEATURE * d)
+        d = self._d
         # Without a full covariance the fit costs more than it saves, unless a budget cuts the rest.
-        is_too_wide = d > FULL_COVARIANCE and left > 100 * d and not is_smooth
-        if d < 2 or is_too_wide or (d < FEW_FEATURES and not is_short):
+        is_too_wide = d > FULL_COVARIANCE and self.budget.left > 100 * d and not is_smooth
+        is_too_narrow = d < (2 if self._is_short else FEW_FEATURES)
+        if not len(starts) or is_too_wide or is_too_narrow:
             return None
         start = starts[starts.high.argsort()[:1]]
-        yield from by_labels(measure(start, 0.1 if is_short else ON_BOUNDARY, most_probes=1))
-        flip = start.offsets()[0]
-        if not is_short and not (yield from is_flat(flip, self._rng)):
+        yield from by_labels(measure(start, 0.1 if self._is_short else ON_BOUNDARY, most_probes=1))
+        flips = start.offsets()
+        if not self._is_short and not (yield from alone(is_flat(self._team, flips, self._rng)))[0]:
             return None
+        if is_smooth and (slopes := (yield from self._normal_by_slopes())) is not None:
+            return slopes
+        queries = int(min(PLANE_QUERIES * d, self._for_a_normal))
+        calls = max(1, int(queries / (PLANE_BATCH * d)))
+        return (yield from fitted_weights(flips[0], queries, calls, self._rng))
 
-        to_verify = self._k + BISECTION_QUERIES // 2
-        if is_smooth and self.budget.left > 2 * d + to_verify:
-            # However uneven a score is, on the boundary its slopes are the normal.
-            team = self._team.allowed(self.budget.left - to_verify)
-            is_free = np.ones((1, 1, d), dtype=bool)
-            slopes, _ = yield from alone(
-                descend(team, flip[None, None], is_free, SLOPE_ROUNDS, None, converged=0)
-            )
-            if slopes.any():
-                return np.asarray(slopes[0, 0])
-        plane = plane_through(flip)
-        left = int(min(PLANE_QUERIES * d, self.budget.left - to_verify))
-        count = max(2, int(PLANE_BATCH * d))
-        for spent in range(0, left, count):
-            asked = plane.questions(min(count, left - spent), self._rng)
-            plane.learn(asked, (yield from self.frontier.ask(asked)))
-        return plane.weights
+    def _normal_by_slopes(self) -> Asking[Floats | None]:
+        """However uneven a score is, on the boundary its slopes are the normal."""
+        if self._for_a_normal <= self._d:
+            return None
+        team = self._team.allowed(self._for_a_normal)
+        origin = np.zeros((1, 1, self._d))
+        slopes, _ = yield from alone(
+            descend(team, origin, origin == 0, SLOPE_ROUNDS, None, converged=0)
+        )
+        return np.asarray(slopes[0, 0]) if slopes.any() else None
 
     def _along(self, slopes: Floats) -> Asking[bool]:
         """The flip along the slopes, if that is nearer than all so far."""

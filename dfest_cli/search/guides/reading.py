@@ -38,6 +38,8 @@ class _Reading(Guide):
         rows = np.array([space.row for space in spaces.each])
         self._own = inside.matrix(rows)
         self._own_scores = inside.scores(rows)
+        # Of many classes it follows the one that is strongest at the base, and may miss another.
+        self.sees_every_way = self._own_scores.shape[1] <= 2
 
     def _weights(self, scores: Floats) -> Floats:
         """Those of the margin in (n, points, outputs) scores. With many classes they vary."""

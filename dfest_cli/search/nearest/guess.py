@@ -96,7 +96,7 @@ class _Round:
         gains = self._options.ladders(self._gains)[..., ends]
         moves = self._options.ladders(self._moves)[..., ends]
         slopes = np.maximum(gains, 0) / np.where(moves != 0, moves, np.inf)
-        return np.where(gains[..., 1] > gains[..., 0], slopes[..., 1], slopes[..., 0])
+        return np.asarray(np.where(gains[..., 1] > gains[..., 0], slopes[..., 1], slopes[..., 0]))
 
     def _hopes(self, offsets: Floats, leads: Floats) -> Floats:
         """About the log of the share that each is expected to save. `leads` are in deviations."""

@@ -4,7 +4,8 @@ Its kernel has a linear part, an additive part of ramps along each axis, which s
 and a joint part for interactions. Labels enter by expectation propagation (Minka, 2001).
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -66,6 +67,10 @@ class Process:
         self._n_asked = 0
         memory = tuning.MEMORY_A_FEATURE * spaces.n_features
         self._memory = int(np.clip(memory, tuning.LEAST_MEMORY, tuning.MOST_MEMORY))
+
+    def copy(self) -> Self:
+        """No array of a process is ever changed in place, so the two may share them."""
+        return copy(self)
 
     def fit(self, base: Floats, radii: Floats, rng: np.random.Generator) -> None:
         """Around the (n, d) best flips, on the scale of the distances to beat."""

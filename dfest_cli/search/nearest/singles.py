@@ -10,8 +10,11 @@ from dfest_cli.search.nearest.team import Team
 ROUNDS, PROBES = 2, 3  # The first flip along an axis is then known to a sixteenth of its bracket.
 
 
-def single_moves(team: Team) -> Asking[None]:
-    """Tries each axis both ways at a few lengths, and narrows those that could be the nearest."""
+def single_moves(team: Team, queries: float = np.inf) -> Asking[None]:
+    """Tries each axis both ways at a few lengths, and narrows those that could be the nearest.
+
+    If the `queries` are too few for all, the ways in which the nearest flip goes farthest are tried.
+    """
     spaces = team.spaces
     n_rows, n_axes = spaces.n_rows, spaces.n_axes
     most = np.array([frontier.max_radius for frontier in team.frontiers])[:, None, None]
@@ -30,7 +33,10 @@ def single_moves(team: Team) -> Asking[None]:
         return np.asarray(np.where(flipped, shares, np.inf).min(axis=1))
 
     ladder = np.ones((n_rows, 1, 2, n_axes)) * tuning.AXIS_RADII[:, None, None]
-    high = yield from first_flips(ladder, ends != 0)
+    used = team.best()[0][:, None, :n_axes] * np.sign(ends)
+    places = np.argsort(np.argsort(-used.reshape(n_rows, -1), kind="stable")).reshape(ends.shape)
+    is_affordable = places < max(1, queries / (len(tuning.AXIS_RADII) + ROUNDS))
+    high = yield from first_flips(ladder, is_affordable)
     low = np.where(ladder < high[:, None], ladder, 0).max(axis=1)
     for _ in range(ROUNDS):
         is_found = high < np.inf

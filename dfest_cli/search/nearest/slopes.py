@@ -25,6 +25,13 @@ def is_smooth(team: Team, points: Floats, rng: np.random.Generator) -> Asking[Ma
     return np.asarray((first != 0) & (np.abs(second - first) < np.abs(first) / 2))
 
 
+def are_parallel(slopes: Floats, others: Floats) -> Mask:
+    """Along the last axis. Slopes of 0 are parallel to any."""
+    return np.asarray(
+        (slopes * others).sum(axis=-1) >= PARALLEL * lengths(slopes) * lengths(others)
+    )
+
+
 def descend(
     team: Team,
     bases: Floats,
@@ -81,7 +88,7 @@ class _Descent:
     def _take_slopes(self, slopes: Floats) -> None:
         earlier = self.slopes
         sizes, earlier_sizes = lengths(slopes), lengths(earlier)
-        is_same = (slopes * earlier).sum(axis=2) >= PARALLEL * sizes * earlier_sizes
+        is_same = are_parallel(slopes, earlier)
         self.is_flat &= is_same | ~self.is_going
         # A turn that gained nothing has crossed a ridge, which lies between the two slopes.
         between = (slopes + earlier * (sizes / (earlier_sizes + 1e-300))[..., None]) / 2
@@ -138,10 +145,8 @@ class _Descent:
     def _ask(self, points: Floats) -> Asking[Floats]:
         n_rows, n_bases, count, d = points.shape
         wanted = np.repeat(self.is_going, count, axis=1)
-        margins: Floats = yield from self._team.ask(
-            points.reshape(n_rows, -1, d), wanted, ONE_SIDED
-        )
-        return margins.reshape(n_rows, n_bases, count)
+        margins = yield from self._team.ask(points.reshape(n_rows, -1, d), wanted, ONE_SIDED)
+        return np.asarray(margins).reshape(n_rows, n_bases, count)
 
 
 def _nudges(team: Team, bases: Floats) -> Floats:
@@ -149,7 +154,7 @@ def _nudges(team: Team, bases: Floats) -> Floats:
     spaces = team.spaces
     sizes = np.maximum(tuning.NUDGE * spaces.spans, spaces.least_moves)[:, None]
     has_more_above = spaces.upper[:, None] - bases >= bases - spaces.lower[:, None]
-    return np.where(has_more_above, sizes, -sizes)
+    return np.asarray(np.where(has_more_above, sizes, -sizes))
 
 
 def _crossing(radii: Floats, heights: Floats) -> Floats:

@@ -4,7 +4,7 @@ A row's result must not depend on its team. So the size of each array follows fr
 the budget alone, all rows get the same random numbers, and a row with nothing to ask is masked.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -42,13 +42,6 @@ class Team:
         team = copy(self)
         team._allowances = [*self._allowances, np.minimum(self.left, queries)]
         return team
-
-    def split(self, keys: Sequence[Hashable]) -> dict[Hashable, "Team"]:
-        """A team for each of the keys that its rows have."""
-        distinct = dict.fromkeys(keys)
-        if len(distinct) == 1:
-            return {keys[0]: self}
-        return {key: self.only([each == key for each in keys]) for key in distinct}
 
     def only(self, which: Sequence[bool] | Sequence[int]) -> "Team":
         return Team(self.ledger, self.rows[list(which)])

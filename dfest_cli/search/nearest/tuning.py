@@ -15,7 +15,7 @@ LAST_RAMP_ENDS = 3.0
 FARTHEST_FITTED = 100.0
 ADDITIVE, JOINT = 1.0, 0.3  # These weigh the two rough parts of the kernel.
 SCORE_NOISE, LABEL_NOISE = 0.02, 0.05  # The first is a variance, and the second a deviation.
-ROUGHNESS_RANGE, ROUGHNESS_PACE = (1e-3, 3.0), 0.5
+ROUGHNESS_RANGE, ROUGHNESS_PACE = (1e-3, 3.0), 1.0
 LEAST_RELEVANCE, MOST_EFFECT, RELEVANCE_PACE = 0.3, 6.0, 0.3
 SWAP_LENGTHS = (0.5, 2.0)  # To the kernel, a change of category is within these lengths.
 OPENING_BONUS = 2.0  # The real rows are kept as if they were e^2 times newer.
@@ -37,7 +37,7 @@ JUST_INSIDE = 0.999
 
 # Profiles. Gains are shares of what a flip needs, or of a feature's range of gains.
 RUNGS, LADDER_POWER = 16, 1.5
-LADDER_ROUNDS, LADDER_USED = 20, 0.5  # Ladders last so long, and while so much of them is in reach.
+LADDER_ROUNDS, LADDER_USED = 12, 0.5  # Ladders last so long, and while so much of them is in reach.
 WANDERING, LEAST_RANGE, CATEGORY_DOUBT = 0.5, 0.3, 0.5
 SURVEYED_RATE = 0.7  # This share of the variance that a survey saw is expected of a row.
 BEYOND = 4  # Past the last measured rung, doubt grows so many times faster.
@@ -55,7 +55,7 @@ PRICE_RANGE = (0.03, 3.0)  # The price stays within these multiples of the row's
 NUDGE = 1e-4  # It is small enough for a slope, and large enough to show in float32 scores.
 CONVERGED = 1e-3  # A gain below this share of the distance ends a descent.
 FIRST_TRIES = np.array([0.9, 1.0002, 1.15])  # These are shares of the way to the plane.
-SECOND_TRIES = np.array([1.0003, 1.01])
+SECOND_TRIES = np.array([1.00001, 1.001, 1.02])
 MOST_GROWTH = 3.0
 
 # Pulling back

@@ -5,6 +5,7 @@ Its steps are those of "Nearest and simplest flips" in docs/method.md.
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,18 +21,24 @@ from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.ledger import Ledger, for_row
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.singles import single_moves
+from dfest_cli.search.nearest.slopes import descend
 from dfest_cli.search.nearest.spaces import Spaces, layout_of
 from dfest_cli.search.nearest.team import Team
 from dfest_cli.search.nearest.tighten import draw_in
-from dfest_cli.search.row.course import Course, Opening
+from dfest_cli.search.row.course import Course
 from dfest_cli.search.row.interactions import Interactions
+from dfest_cli.search.row.kinds import Kind, Opening
 from dfest_cli.search.row.pace import Pace, most_calls
 from dfest_cli.search.row.shares import usual_budget
 
 OPENING_CALLS = 2
 GROWTH = 4  # The second call has so many times the real rows of the first.
 QUIET_CALLS = 3  # Most rows that lack a flip after the opening get one from so many more batches.
-ACROSS_ROUNDS, ACROSS_PROBES = 12, 3  # These meet a range of a ten-millionth of the way past it.
+ACROSS_ROUNDS, ACROSS_PROBES = (
+    6,
+    7,
+)  # These meet a range of a hundred-thousandth of the way past it.
+ACROSS_TRIES = 2  # So many come before each batch of draws.
 LONE_PROBES = 64
 
 
@@ -98,7 +105,7 @@ class RowsSearch:
 
     def _open(self, team: Team) -> Asking[None]:
         """Asks about real rows. Those of the team that then have a flip go on together."""
-        pace = Pace(self._queries, self._ledger.most_calls)
+        pace = Pace(self._queries, self._queries, self._ledger.most_calls)
         count = pace.opening_rows
         problems = [self._problems[row] for row in team.rows]
         points = np.array(
@@ -132,22 +139,27 @@ class RowsSearch:
         ledger, problem = self._ledger, self._problems[row]
         frontier = ledger.frontiers[row]
         draws = starts.draws(frontier, problem.background, problem.more_background, self._rng())
-        seeking = together(self._across(team), for_row(draws, row), self._from_the_row(team))
+        drawing = relay(for_row(draws, row), partial(self._across_and_then, team))
+        seeking = together(drawing, self._from_the_row(team))
         # The calls are limited here too, since rules may leave nothing new to ask about.
         seeking_in_time = limited(seeking, Budget(), ledger.most_calls)
         yield from until(seeking_in_time, lambda: frontier.found or not team.can_ask)
         if frontier.found:
-            pace = Pace(float(team.left[0]), ledger.most_calls - int(ledger.calls[row]))
+            pace = Pace(
+                self._queries, float(team.left[0]), ledger.most_calls - int(ledger.calls[row])
+            )
             yield from self._course(team, opening, pace)
 
-    def _across(self, team: Team) -> Asking[None]:
+    def _across_and_then(self, team: Team, draws: Floats) -> Asking[Floats]:
         """A point that has passed right through a target range has that range on its way."""
-        while True:
-            overshoot = self._ledger.overshoots.pop(int(team.rows[0]), None)
-            if overshoot is None:
-                yield from team.pause(1)
-            else:
-                yield from draw_in(team, overshoot[None, None], ACROSS_ROUNDS, ACROSS_PROBES)
+        (row,) = team.rows.tolist()
+        is_fine = team.spaces.is_fine[:, None, : team.spaces.n_axes]
+        for _ in range(ACROSS_TRIES):
+            if (overshoot := self._ledger.overshoots.pop(row, None)) is not None:
+                last = yield from draw_in(team, overshoot[None, None], ACROSS_ROUNDS, ACROSS_PROBES)
+                # One step of a whole number may cross the range, and then the others must meet it.
+                yield from descend(team, last, is_fine, 1, None)
+        return np.asarray((yield draws))
 
     def _from_the_row(self, team: Team) -> Asking[None]:
         """Single numbers, the fewest changes of category, and a climb on the score."""
@@ -156,18 +168,17 @@ class RowsSearch:
         swaps = starts.fewest_swaps(self._ledger.frontiers[row], float(team.left[0]) / 2)
         yield from together(single_moves(team), for_row(swaps, row))
         if self._problems[row].oracle.has_scores:
-            guide = self._guide_for([row], team.spaces)
+            guide = self._guide(team)
             yield from climb(team, int(self._ledger.most_calls), LONE_PROBES, guide, self._rng())
 
     def _course(self, team: Team, opening: Opening, pace: Pace) -> Asking[None]:
-        course = Course(
-            self._seed,
-            self._queries,
-            self._problems[0].oracle.has_scores,
-            self._interactions,
-            lambda team: self._guide_for(team.rows.tolist(), team.spaces),
-        )
-        return course.follow(team, opening, pace)
+        kind = Kind.STEPS if self._problems[0].oracle.has_scores else Kind.LABELS
+        return Course(
+            team, opening, pace, self._seed, self._interactions, self._guide, kind
+        ).follow()
+
+    def _guide(self, team: Team) -> Guide | None:
+        return self._guide_for(team.rows.tolist(), team.spaces)
 
     def _explanation(self, row: int) -> Explanation:
         frontier = self._ledger.frontiers[row]

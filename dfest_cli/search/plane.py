@@ -4,7 +4,8 @@ The belief about the plane `weights . z = 1` is a Gaussian. All queries are equa
 row, where a boundary that curves evenly is as flat as a plane is.
 """
 
-from math import pi, sqrt
+from collections.abc import Callable
+from math import ceil, pi, sqrt
 
 import numpy as np
 
@@ -13,34 +14,34 @@ from dfest_cli.core.steps import Asking
 from dfest_cli.search.labels import StandIns
 
 FULL_COVARIANCE = 300  # Past so many features only the variances are kept, to stay linear in d.
-FEW_FEATURES = 8  # Below that, there are cheaper ways than a fit.
-ON_BOUNDARY, MIRROR_STEP = 2e-4, 0.03  # These are shares of a flip's distance.
-MIRROR_PAIRS = 10
 PRIOR = 2.0  # This is a weight's deviation, over that of a plane that faces the first flip.
 BLUR = 1e-6  # The boundary may stray from the plane with this variance.
 REVISED, SWEEPS = 6, 4  # The last so many labels a feature are weighed again, so often a call.
 HALVED = 2 / pi  # An even chance takes this share off the variance of what it asks about.
 
 
-def is_flat(flip: Floats, rng: np.random.Generator) -> Asking[bool]:
-    """For a flip within `ON_BOUNDARY` of the boundary, whether that is a plane in many features.
-
-    Then of two opposite steps exactly one flips. At a tree's threshold, most features do nothing.
-    """
+def fitted_weights(
+    flip: Floats,
+    queries: int,
+    calls: int,
+    rng: np.random.Generator,
+    allowed: Callable[[Floats], Floats] = np.asarray,
+) -> Asking[Floats]:
+    """From a flip near the boundary. `allowed` makes offsets whose first coordinates are fitted."""
     d = len(flip)
-    places = np.argsort(np.argsort(rng.random((MIRROR_PAIRS, d))))
-    steps = rng.normal(size=places.shape) * (places < d / 3)
-    steps -= (steps != 0) * flip * (steps @ flip / ((steps != 0) @ flip**2 + 1e-300))[:, None]
-    steps *= (MIRROR_STEP * lengths(flip) / (lengths(steps) + 1e-300))[:, None]
-    flipped = (yield flip + np.concatenate([steps, -steps])) > 0
-    return bool((flipped[:MIRROR_PAIRS] != flipped[MIRROR_PAIRS:]).sum() >= MIRROR_PAIRS - 2)
+    if not flip.any():
+        return flip
+    plane = _FullPlane(flip) if d <= FULL_COVARIANCE else _Plane(flip)
+    count = max(2, ceil(queries / calls))
+    for spent in range(0, queries, count):
+        offsets = allowed(plane.questions(min(count, queries - spent), rng))
+        margins = yield offsets
+        is_seen = np.isfinite(margins)
+        plane.learn(offsets[is_seen, :d], margins[is_seen] > 0)
+    return plane.weights
 
 
-def plane_through(flip: Floats) -> "Plane":
-    return _FullPlane(flip) if len(flip) <= FULL_COVARIANCE else Plane(flip)
-
-
-class Plane:
+class _Plane:
     """It starts from a flip near the boundary. It keeps only each weight's own variance."""
 
     def __init__(self, flip: Floats) -> None:
@@ -69,7 +70,7 @@ class Plane:
         return np.asarray(height * normal + aside)
 
 
-class _FullPlane(Plane):
+class _FullPlane(_Plane):
     """It keeps the whole covariance, and weighs earlier labels again as later ones come in."""
 
     def __init__(self, flip: Floats) -> None:
