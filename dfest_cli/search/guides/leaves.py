@@ -32,7 +32,7 @@ class _Paths(NamedTuple):
     high: Floats
 
     def where(self, places: Indices) -> "_Paths":
-        return _Paths._make(each[places] for each in self)
+        return _Paths._make(each.take(places) for each in self)
 
     @staticmethod
     def joined(parts: "list[_Paths]") -> "_Paths":
@@ -129,15 +129,19 @@ class Leaves:
         A row has two lists for each axis, that of its falls and then that of its rises.
         """
         paths, values = self._others, self._trees.values
-        steps = values[paths.node] - values[self._own_leaves[paths.line, paths.tree]]
-        sizes = np.rint((steps * weights[paths.line]).sum(axis=1) * GAIN_UNIT).astype(np.int64)
-        cuts = np.concatenate([paths.low, paths.high])
-        lines = np.tile(paths.line, 2)
+        own_leaves = self._own_leaves.take(paths.line * len(self._trees.roots) + paths.tree)
+        steps = values.take(paths.node, axis=0) - values.take(own_leaves, axis=0)
+        gains = np.einsum("ij,ij->i", steps, weights.take(paths.line, axis=0))
+        sizes = np.rint(gains * GAIN_UNIT).astype(np.int64)
+
+        # Going up, a path's leaf comes in at its low end and goes out at its high one.
+        radii = self._radii.take(paths.line)
+        starts, ends = np.flatnonzero(paths.low > -radii), np.flatnonzero(paths.high < radii)
+        cuts = np.append(paths.low.take(starts), paths.high.take(ends))
+        jumps = np.append(sizes.take(starts), -sizes.take(ends))
         is_rise = cuts >= 0
-        lists = 2 * (lines * n_axes + np.tile(paths.axis, 2)) + is_rise
-        jumps = np.concatenate([sizes, -sizes]) * np.where(is_rise, 1, -1)
-        inside = np.abs(cuts) < self._radii[lines]
-        return lists[inside], cuts[inside], jumps[inside]
+        lists = 2 * (paths.line * n_axes + paths.axis).take(np.append(starts, ends)) + is_rise
+        return lists, cuts, np.where(is_rise, jumps, -jumps)
 
 
 def _records(lists: Indices, shares: Floats, jumps: Indices) -> tuple[Indices, Floats]:

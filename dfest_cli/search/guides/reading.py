@@ -37,9 +37,10 @@ class _Reading(Guide):
         self._spaces = spaces
         rows = np.array([space.row for space in spaces.each])
         self._own = inside.matrix(rows)
-        self._own_scores = inside.scores(rows)
+        self._own_sums = inside.scorer.scores(self._own)
         # Of many classes it follows the one that is strongest at the base, and may miss another.
-        self.sees_every_way = self._own_scores.shape[1] <= 2
+        self.sees_every_way = self._own_sums.shape[1] <= 2
+        self._own_scores = self._own_sums if self.sees_every_way else inside.scores(rows)
 
     def _weights(self, scores: Floats) -> Floats:
         """Those of the margin in (n, points, outputs) scores. With many classes they vary."""
@@ -69,6 +70,8 @@ class _Reading(Guide):
 
 
 class _WeightsReading(_Reading):
+    is_smooth = True
+
     def __init__(
         self, inside: Inside, weights: Weights, goals: Sequence[Goal], spaces: Spaces
     ) -> None:
@@ -100,7 +103,7 @@ class _TreesReading(_Reading):
     def __init__(self, inside: Inside, trees: Trees, goals: Sequence[Goal], spaces: Spaces) -> None:
         super().__init__(inside, goals, spaces)
         self._trees = trees
-        self._constant = self._own_scores - trees.scores(self._own)
+        self._constant = self._own_scores - self._own_sums
         axes = np.full(self._own.shape, -1)
         slopes = np.ones(self._own.shape)
         for lines, coordinates, rates in self._rates(spaces.n_numbers):

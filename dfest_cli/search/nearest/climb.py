@@ -43,7 +43,9 @@ def climb(
     for turn in range(1, rounds + 1):
         if not team.can_ask:
             return
-        yield from climber.step(probes, is_stale=turn % tuning.LADDER_ROUNDS == 0)
+        if turn > 1:
+            climber.renew_profiles(is_stale=turn % tuning.LADDER_ROUNDS == 0)
+        yield from climber.step(probes)
 
 
 class _Climber:
@@ -71,9 +73,8 @@ class _Climber:
         self._deficit = np.abs(own[:, None]) + 1e-9
         self._price = self._deficit / self._most_cost[:, None]
 
-    def step(self, n_probes: int, is_stale: bool) -> Asking[None]:
+    def step(self, n_probes: int) -> Asking[None]:
         team, options = self._team, self._options
-        self._renew_profiles(is_stale)
         profiles = self.profiles
         base = options.nearest_to(self._base, profiles.moves)
         whole_gain = self._price * self._most_cost[:, None]
@@ -116,7 +117,7 @@ class _Climber:
             outlook = Outlook(moves, np.zeros(moves.shape), None, np.zeros(moves.shape, dtype=bool))
         return Profiles(options, outlook, self._base, self._radii)
 
-    def _renew_profiles(self, is_stale: bool) -> None:
+    def renew_profiles(self, is_stale: bool) -> None:
         """Ladders are laid anew now and then, and once they reach far past the distance to beat."""
         if self._is_read:
             fresh = self._fresh_profiles(self._rng)

@@ -31,6 +31,7 @@ class Guide(ABC):
     """Knowledge of a model for the rows of one team, from a survey or from reading it."""
 
     follows_base = False  # Whether an outlook holds only around the base that it was made for.
+    is_smooth = False  # Whether it knows the score to have slopes.
     sees_every_way = False  # Whether it also shows every class that would be a flip.
 
     @abstractmethod

@@ -13,7 +13,7 @@ ROUNDS, PROBES = 2, 3  # The first flip along an axis is then known to a sixteen
 def single_moves(team: Team, queries: float = np.inf) -> Asking[None]:
     """Tries each axis both ways at a few lengths, and narrows those that could be the nearest.
 
-    If the `queries` are too few for all, the ways in which the nearest flip goes farthest are tried.
+    If the `queries` are too few for all, it tries the ways that the nearest flip goes farthest.
     """
     spaces = team.spaces
     n_rows, n_axes = spaces.n_rows, spaces.n_axes

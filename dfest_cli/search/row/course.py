@@ -52,23 +52,27 @@ class Course:
 
     def follow(self) -> Asking[None]:
         """Its `kind` need only say whether there are scores."""
-        found = [self.kind] * len(self.team.rows)
         if self.kind.has_scores:
             self.guide = self.guide_for(self.team)
-            found = yield from kinds.kinds_of_scores(self.team, self.opening, self._rng("smooth"))
-            self.pace = self.pace.after(kinds.SMOOTHNESS_QUERIES, kinds.SMOOTHNESS_CALLS)
-        if self._is_read:
-            found = [kind if kind.has_scores else Kind.STEPS for kind in found]
-        elif self._is_worth_testing_for_a_plane:
-            wanted = np.array([kind is not Kind.SMOOTH for kind in found])
-            flat = yield from kinds.meets_a_plane(self.team, wanted, self._rng("flat"))
-            found = [
-                Kind.FLAT if is_flat else kind for is_flat, kind in zip(flat, found, strict=True)
-            ]
+        found = yield from self._kinds()
         self.opening = yield from self.opening.with_best_flips(self.team)
         yield from together(
             *(replace(part, kind=kind)._start() for kind, part in self._split(found))
         )
+
+    def _kinds(self) -> Asking[list[Kind]]:
+        team = self.team
+        if self.guide and self._is_read:
+            return [Kind.SMOOTH if self.guide.is_smooth else Kind.STEPS] * len(team.rows)
+        found = [self.kind] * len(team.rows)
+        if self.kind.has_scores:
+            found = yield from kinds.kinds_of_scores(team, self.opening, self._rng("smooth"))
+            self.pace = self.pace.after(kinds.SMOOTHNESS_QUERIES, kinds.SMOOTHNESS_CALLS)
+        if not self._is_worth_testing_for_a_plane:
+            return found
+        wanted = np.array([kind is not Kind.SMOOTH for kind in found])
+        flat = yield from kinds.meets_a_plane(team, wanted, self._rng("flat"))
+        return [Kind.FLAT if is_flat else kind for is_flat, kind in zip(flat, found, strict=True)]
 
     @property
     def _is_read(self) -> bool:
@@ -143,6 +147,11 @@ class Course:
         process = Process(team.spaces, *self.opening, self.kind.has_scores)
         if not self.is_settled and not (self.guide and self.guide.sees_every_way):
             yield from self._guess(process)
+        if not self.is_settled and self._is_read:
+            # The other two searches start from the flips so far, which had better be near.
+            rng = self._rng("read")
+            yield from climb(team, paces.FIRST_READ_ROUNDS, paces.FEWEST_PROBES, self.guide, rng)
+            self.pace = self.pace.after(paces.FEWEST_PROBES, paces.FIRST_READ_ROUNDS)
         swap_gains = None
         if self.pace.limit >= paces.SWAPS_FROM and team.spaces.n_axes < team.spaces.n_coordinates:
             allowed = team.allowed(paces.SWAPS_SHARE * team.left)

@@ -22,7 +22,8 @@ FIRST_GUESSES, GUIDED_GUESSES = 130, 40
 GUESS_CALLS, PLENTY = 10, 1000  # With more queries than that, calls are the scarcer.
 FEWEST_GUESSES, MOST_GUESSES = 4, 40  # These are of one round.
 FEWEST_PROBES, PROBES_A_FEATURE = 12, 2  # These are of one round of a climb.
-READ_ROUNDS, QUERIES_A_READ_ROUND = 8, 1000  # A larger budget buys a reading further rounds.
+FIRST_READ_ROUNDS, READ_ROUNDS = 3, 5
+QUERIES_A_READ_ROUND = 1000  # A larger budget buys a reading further rounds.
 SWAPS_FROM, SWAPS_SHARE = 1000, 0.7  # From this budget up, every value of a category is tried.
 POLISH_SHARE, POLISH_CALLS = 0.07, 15
 

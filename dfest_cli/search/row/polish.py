@@ -15,6 +15,10 @@ def polish(team: Team, is_smooth: bool, probes: int, guide: Guide | None) -> Ask
     members = team.members()
     nearest, others = members[:, :1], members[:, 1:]
     for_others = team.allowed(team.left / 2)
+    if not is_smooth and guide and guide.follows_base:
+        # A move that was read lies just past its threshold, so one pass only makes sure.
+        yield from together(pull_back(team, nearest, probes), pull_back(for_others, others, 2))
+        return
     if not is_smooth:
         yield from together(_tighten(team, nearest, probes), _draw_in_first(for_others, others))
         return
