@@ -1,4 +1,4 @@
-"""Seconds a row: beside the peers on real tables, and one row against a batch."""
+"""Seconds a row: one row against a batch."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,55 +8,18 @@ from time import perf_counter
 import joblib
 import numpy as np
 import pandas as pd
-from scipy.stats import gmean
 
 from bench.cases import forest
-from bench.measure import dfest, trials
+from bench.measure import dfest
 from dfest_cli import explain
 from dfest_cli.reporting.table import Table
 
-DATA = ["german_credit", "breast_cancer"]
-KINDS = ["logistic", "mlp", "forest", "boosting"]
-PEERS = ["hill-climb", "gradient", "lime", "shap", "cgba", "hopskipjump", "growing-spheres"]
-PEERS += ["nice", "dice"]
-SEEDS = "100..103:1"
-BUDGET = 2500
-AS_NEAR = 1.01  # a peer within this multiple of dfest's distance counts as equally near
 SINGLES = 5
 BATCH = 200
 
 
 def tables() -> Iterator[Table]:
-    yield from _beside_peers()
     yield _one_and_many()
-
-
-def _beside_peers() -> Iterator[Table]:
-    # Distances are compared with dfest's, so the exact solver need not finish.
-    models = [{"table": {"data": name, "kind": KINDS, "exact_seconds": 0.01}} for name in DATA]
-    frame, _ = trials(model=models, seeds=SEEDS, max_queries=BUDGET, explainers=["dfest", *PEERS])
-    frame = frame[frame.status == "ok"]
-    times, contests = {}, []
-    for model, lines in frame.groupby("model", sort=False):
-        seconds = times[model] = lines.groupby("explainer").seconds.median()
-        distances = lines.pivot(index="seed", columns="explainer", values="distance").fillna(np.inf)
-        over_ours = distances.div(distances.dfest, axis=0).apply(gmean).drop("dfest")
-        as_near = over_ours.index[over_ours <= AS_NEAR]
-        peer = seconds[as_near].idxmin() if len(as_near) else over_ours.idxmin()
-        verdict = ["yes" if len(as_near) else "no", f"{over_ours[peer]:.3f}"]
-        costs = [f"{seconds[name]:.3f}" for name in ("dfest", peer)]
-        contests.append([model, peer, *verdict, *costs, f"{seconds.dfest / seconds[peer]:.2f}"])
-
-    names = ["dfest", *PEERS]
-    rows = [
-        [model, *(f"{each[name]:.3f}" if name in each else "" for name in names)]
-        for model, each in times.items()
-    ]
-    note = f"Medians, with scores and at most {BUDGET:,} queries."
-    yield Table("Seconds a row", ["model", *names], rows, note)
-    header = ["model", "peer", "as near", "its distance", "dfest: seconds", "peer", "time ratio"]
-    note = "Or the nearest peer, if none comes as near. Its distance is a multiple of dfest's."
-    yield Table("The fastest peer that comes as near", header, contests, note)
 
 
 def _one_and_many() -> Table:

@@ -49,7 +49,7 @@ def done(result: Result) -> Steps[Result]:
     return result
 
 
-def together(*searches: Asking[Any]) -> Asking[list[Any]]:
+def together(*searches: Asking[Any], most_cells: float = CALL_CELLS) -> Asking[list[Any]]:
     """Runs searches side by side in shared batches, and returns their results in order."""
     waiting: dict[int, Floats] = {}
     results: list[Any] = [None] * len(searches)
@@ -64,7 +64,7 @@ def together(*searches: Asking[Any]) -> Asking[list[Any]]:
     for position in range(len(searches)):
         advance(position, None)
     while waiting:
-        for sharing in group_into_calls(waiting):
+        for sharing in group_into_calls(waiting, most_cells):
             answers = yield np.concatenate([waiting[position] for position in sharing])
             for position in sharing:
                 count = len(waiting[position])
@@ -73,12 +73,14 @@ def together(*searches: Asking[Any]) -> Asking[list[Any]]:
     return results
 
 
-def group_into_calls(waiting: Mapping[int, Floats]) -> list[list[int]]:
+def group_into_calls(
+    waiting: Mapping[int, Floats], most_cells: float = CALL_CELLS
+) -> list[list[int]]:
     """The keys of the waiting batches, in groups that are small enough for one call each."""
     calls: list[list[int]] = []
     cells = 0
     for key, batch in waiting.items():
-        if not calls or cells >= CALL_CELLS:
+        if not calls or cells >= most_cells:
             calls.append([])
             cells = 0
         calls[-1].append(key)

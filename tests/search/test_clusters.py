@@ -99,3 +99,15 @@ def test_a_long_list_is_exact():
 @pytest.mark.parametrize("budget", [1, 2, 17, 100, 400])
 def test_any_budget_is_kept(budget):
     assert solve(rules, 12, 0, max_queries=budget)[1] <= budget
+
+
+@pytest.mark.parametrize("family", [linear, sphere])
+def test_500_labels_rank_a_flat_boundary(family):
+    assert tally(family, 32, 30, max_queries=500)[3].mean() >= 0.8
+
+
+@pytest.mark.parametrize(("family", "budget"), [(linear, 150), (sphere, 700), (paper, 2000)])
+def test_uneven_scores_are_no_worse_than_none(family, budget):
+    settings = {"max_queries": budget, "unevenness": 0.3}
+    with_scores, without = (tally(family, 16, 20, scores=s, **settings)[3] for s in (True, False))
+    assert with_scores.mean() >= max(0.8, without.mean() - 0.05)

@@ -126,3 +126,73 @@ def test_bands_and_lone_rows_of_the_data_are_found(seed):
 def test_none_found_is_said_only_after_the_budget():
     (result,) = explain(lambda z: z[:, 0] * 0, ROWS[0], data=ROWS, max_queries=20_000)
     assert (result.status, result.queries > 19_000) == ("none found", True)
+
+
+@pytest.mark.parametrize("labels_only", [False, True])
+def test_small_budgets_leave_categories_that_are_too_far(labels_only):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.normal(size=(2000, 10))).add_prefix("x")
+    numbers, weights = list(data), rng.normal(size=10)
+    for name, count in {"county": 80, "trade": 40}.items():
+        data[name] = rng.integers(count, size=2000).astype(str).astype(object) + name
+
+    def model(rows):
+        return expit(rows[numbers].to_numpy() @ weights)
+
+    exact = np.abs(data[numbers][:12] @ weights) / np.linalg.norm(weights * 6 * data[numbers].std())
+    settings = {"threshold": 0.5, "max_queries": 150, "labels_only": labels_only, "bounds": None}
+    assert gmean(distances(model, data[:12], data, **settings) / exact) <= 1.01 + 0.1 * labels_only
+
+
+@pytest.mark.parametrize("labels_only", [False, True])
+def test_a_category_of_thousands_of_values_hides_no_near_flip(labels_only):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(size=6000), "shop": np.arange(6000) % 3000})
+    data["shop"] = "shop " + data.shop.astype(str)
+    data.loc[0, "x"] = 0.0
+
+    def model(rows):
+        return expit(9 * (rows.x - 0.99) + 8 * (rows.shop == "shop 2718"))
+
+    (result,) = explain(model, data[:1], data=data, threshold=0.5, labels_only=labels_only)
+    exact = np.hypot(1 / 3, (0.99 - 8 / 9) / (6 * data.x.std()))
+    assert result.nearest.distance == pytest.approx(exact, rel=0.01)
+
+
+@pytest.mark.parametrize("width", [50, 2])
+def test_a_narrow_range_is_met_across_it(width):
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"area": rng.uniform(40, 200, 400), "floor": rng.integers(30, size=400)})
+    rows = data[:12]
+    results = explain(
+        lambda t: 2000 * t.area + 900 * t.floor,
+        rows,
+        data=data,
+        target_min=250_000,
+        target_max=250_000 + width,
+    )
+    by_area_alone = np.abs(250_000 - rows @ [2000, 900]) / (2000 * 6 * data.area.std(ddof=0))
+    assert ([each.nearest.distance for each in results] <= 1.002 * by_area_alone).all()
+
+
+@pytest.mark.parametrize("labels_only", [False, True])
+def test_more_queries_do_no_worse(labels_only):
+    model = GradientBoostingClassifier(n_estimators=50, random_state=0).fit(ROWS, LABELS)
+    settings = {"threshold": 0.5, "labels_only": labels_only}
+    found = [
+        gmean(
+            distances(
+                lambda z: model.predict_proba(z)[:, 1], ROWS[::40], max_queries=each, **settings
+            )
+        )
+        for each in (150, 500, 2000, None)
+    ]
+    assert (np.diff(np.log(found)) <= 0.005).all()
+
+
+def test_a_plane_in_many_features_from_labels():
+    rng = np.random.default_rng(0)
+    data, weights = rng.normal(size=(500, 80)), rng.normal(size=80)
+    exact = np.abs(data[:3] @ weights) / np.linalg.norm(6 * weights * data.std(axis=0))
+    found = distances(lambda z: z @ weights > 0, data[:3], data, bounds=None, max_queries=2500)
+    assert found == pytest.approx(exact, rel=0.01)

@@ -15,6 +15,7 @@ from dfest_cli.results.row import RowResult
 from dfest_cli.runs.workers import Workers
 from dfest_cli.runs.workers.task import Item, Result, Task
 from dfest_cli.search.guides.chart import Chart
+from dfest_cli.search.nearest.team import WIDEST_GROUP
 from dfest_cli.stages.case import Case, EarlierFlips, Survey
 from dfest_cli.stages.facts import SurveyShare
 from dfest_cli.stages.pipeline import run_stages
@@ -22,7 +23,6 @@ from dfest_cli.statuses import FAILED
 
 # A group is large enough to share calls, and small enough for progress and memory.
 MOST_ROWS = 128
-MOST_COORDINATES = 8192
 MOST_PROVED_ROWS = 8  # The solver may take a minute for each.
 
 
@@ -85,7 +85,7 @@ class Batch:
         """Does some work for each of its rows, in groups."""
         size = min(
             MOST_PROVED_ROWS if self.subject.settings.exact else MOST_ROWS,
-            MOST_COORDINATES // self.subject.schema.width,
+            WIDEST_GROUP // self.subject.schema.width,
             ceil(len(items) / workers.jobs),
         )
         size = max(1, size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dfest_cli.core import Goal
 from dfest_cli.core.arrays import Floats, Indices, batches
+from dfest_cli.core.calls import ModelFailed
 from dfest_cli.core.inside import Inside, Trees, Weights
 from dfest_cli.search.guides.leaves import Columns, Leaves
 from dfest_cli.search.nearest.options import Options
@@ -63,10 +64,16 @@ class _Reading(Guide):
             yield line, coordinate, changes / moves[line, coordinate, None]
 
     def _matrix(self, lines: Indices, offsets: Floats) -> Floats:
-        """The `lines` rise."""
-        each = self._spaces.each
-        points = [each[line].decode(offsets[lines == line]) for line in np.unique(lines).tolist()]
-        return np.asarray(self._inside.matrix(np.concatenate(points)))
+        """The `lines` rise. A row on whose points the model's steps fail gets its own cells."""
+        each, distinct = self._spaces.each, np.unique(lines).tolist()
+        points = [each[line].decode(offsets[lines == line]) for line in distinct]
+        try:
+            return np.asarray(self._inside.matrix(np.concatenate(points)))
+        except ModelFailed:
+            if len(distinct) == 1:
+                return np.asarray(self._own[lines])
+        apart = [self._matrix(lines[lines == line], offsets[lines == line]) for line in distinct]
+        return np.concatenate(apart)
 
 
 class _WeightsReading(_Reading):

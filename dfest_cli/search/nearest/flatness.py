@@ -3,8 +3,8 @@
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Mask, lengths
-from dfest_cli.core.steps import Asking, together
-from dfest_cli.search.nearest.ledger import for_row
+from dfest_cli.core.steps import Asking
+from dfest_cli.search.nearest.ledger import for_row, in_step
 from dfest_cli.search.nearest.team import Team
 from dfest_cli.search.nearest.tighten import draw_in
 from dfest_cli.search.plane import fitted_weights
@@ -58,7 +58,7 @@ def follow_plane(team: Team, queries: int, calls: int, rng: np.random.Generator)
         fitting = fitted_weights(flips[line, axes], queries, calls, own_rng, allowed)
         return for_row(fitting, int(team.rows[line]))
 
-    slopes = np.array((yield from together(*map(fit, range(spaces.n_rows)))))
+    slopes = np.array((yield from in_step(*map(fit, range(spaces.n_rows)))))
     points = np.repeat(flips[:, None], len(_ALONG), axis=1)
     sums = spaces.cost.terms(radii[:, None] * _ALONG)
     points[..., axes] = spaces.uphill(np.repeat(slopes[:, None], len(_ALONG), axis=1), sums)

@@ -5,11 +5,12 @@ place. It is sent (k, 2) answers: the margin, and the margin if a target range h
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices, Mask
-from dfest_cli.core.steps import Asking, Result, relay
+from dfest_cli.core.steps import Asking, Result, relay, together
 from dfest_cli.search.asking import UNSEEN, hashes
 from dfest_cli.search.nearest.frontier import Frontier
 
@@ -30,6 +31,11 @@ def split_by_row(numbered: Floats) -> dict[int, Indices]:
     order = np.argsort(rows, kind="stable")
     present, starts = np.unique(rows[order], return_index=True)
     return dict(zip(present.tolist(), np.split(order, starts)[1:], strict=True))
+
+
+def in_step(*searches: Asking[Any]) -> Asking[list[Any]]:
+    """As `together`, but never in several batches, or a row's turns would depend on its team."""
+    return together(*searches, most_cells=np.inf)
 
 
 def for_row(steps: Asking[Result], row: int) -> Asking[Result]:

@@ -12,13 +12,14 @@ import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices, Mask, batches
 from dfest_cli.core.budget import Budget
-from dfest_cli.core.steps import CALL_CELLS, Asking, together
+from dfest_cli.core.steps import CALL_CELLS, Asking
 from dfest_cli.search.asking import UNSEEN, limited
 from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.ledger import MARGIN, Ledger, tagged
+from dfest_cli.search.nearest.ledger import MARGIN, Ledger, in_step, tagged
 from dfest_cli.search.nearest.spaces import Spaces
 
 WIDEST_GROUP = 8192  # The rows that share calls have at most so many coordinates in all.
+MOST_MEMBERS = 12  # Only so many of a row's simplest flips are worked on.
 
 
 class Team:
@@ -76,10 +77,10 @@ class Team:
     def members(self) -> Floats:
         """Each row's nearest flip, and then its simplest ones. Offsets of 0 fill the list."""
         frontiers, spaces = self.frontiers, self.spaces
-        count = 1 + min(frontiers[0].most_listed, spaces.n_features)
+        count = 1 + min(frontiers[0].most_listed, spaces.n_features, MOST_MEMBERS)
         members = np.zeros((spaces.n_rows, count, spaces.n_coordinates))
         for own, frontier in zip(members, frontiers, strict=True):
-            flips = frontier.members()[::-1]
+            flips = np.roll(frontier.members(), 1, axis=0)[:count]
             own[: len(flips)] = flips
         return members
 
@@ -127,7 +128,7 @@ class Team:
 
     def in_exactly(self, calls: int, steps: Asking[Any]) -> Asking[None]:
         """A step that ends once the whole team is done would else shift those that follow it."""
-        yield from together(limited(steps, Budget(), calls), self.pause(calls))
+        yield from in_step(limited(steps, Budget(), calls), self.pause(calls))
 
     def _send(self, offsets: Floats, lines: Indices, kind: int) -> Asking[Floats]:
         """The `lines` rise. It always yields once, so that searches side by side stay in step."""

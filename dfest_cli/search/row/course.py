@@ -9,13 +9,13 @@ import numpy as np
 
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.budget import Budget
-from dfest_cli.core.steps import Asking, together
+from dfest_cli.core.steps import Asking
 from dfest_cli.search.asking import limited, remembered
 from dfest_cli.search.nearest import singles
 from dfest_cli.search.nearest.climb import climb
 from dfest_cli.search.nearest.flatness import FEW_FEATURES, follow_plane
 from dfest_cli.search.nearest.guess import guess
-from dfest_cli.search.nearest.ledger import for_row
+from dfest_cli.search.nearest.ledger import for_row, in_step
 from dfest_cli.search.nearest.process import Process
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.slopes import CALLS_A_DESCENT, are_parallel, descend
@@ -56,7 +56,7 @@ class Course:
             self.guide = self.guide_for(self.team)
         found = yield from self._kinds()
         self.opening = yield from self.opening.with_best_flips(self.team)
-        yield from together(
+        yield from in_step(
             *(replace(part, kind=kind)._start() for kind, part in self._split(found))
         )
 
@@ -110,7 +110,7 @@ class Course:
     def _start(self) -> Asking[None]:
         if self.kind is Kind.SMOOTH:
             parts = self._split((yield from self._descend()))
-            yield from together(*(replace(part, is_settled=key)._go_on() for key, part in parts))
+            yield from in_step(*(replace(part, is_settled=key)._go_on() for key, part in parts))
             return
         if not self._is_read and self._is_worth_testing_for_a_plane:
             self.pace = self.pace.after(kinds.FLATNESS_QUERIES, kinds.FLATNESS_CALLS)
@@ -199,7 +199,7 @@ class Course:
             search = self.interactions[row].search(team.frontiers[line].members(), slopes)
             budget = Budget(shares.clusters * scale[line])
             searches.append(for_row(limited(remembered(search), budget, calls), row))
-        yield from limited(together(*searches), Budget(), calls)
+        yield from limited(in_step(*searches), Budget(), calls)
 
     def _nearest(
         self, team: Team, queries: float, process: Process, swap_gains: Floats | None

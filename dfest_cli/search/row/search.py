@@ -13,12 +13,12 @@ from dfest_cli.core import Explanation, Problem
 from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.explanation import Stopped
-from dfest_cli.core.steps import Asking, relay, together
+from dfest_cli.core.steps import Asking, relay
 from dfest_cli.search.asking import limited, until
 from dfest_cli.search.nearest import starts
 from dfest_cli.search.nearest.climb import climb
 from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.ledger import Ledger, for_row
+from dfest_cli.search.nearest.ledger import Ledger, for_row, in_step
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.singles import single_moves
 from dfest_cli.search.nearest.slopes import descend
@@ -95,7 +95,7 @@ class RowsSearch:
         others = [row for row in range(len(self._problems)) if row not in self._tried_whole]
         if others:
             searches.append(self._open(Team(self._ledger, np.array(others))))
-        yield from together(*searches)
+        yield from in_step(*searches)
 
     def _try_whole(self, row: int, moves: list[starts.Moves]) -> Asking[None]:
         frontier = self._ledger.frontiers[row]
@@ -126,7 +126,7 @@ class RowsSearch:
             found = team if all(has_flip) else team.only(has_flip)
             pace = pace.after(count, OPENING_CALLS)
             courses.append(self._course(found, opening.of(has_flip), pace))
-        yield from together(*courses)
+        yield from in_step(*courses)
 
     def _has_lead(self, team: Team) -> Mask:
         ledger = self._ledger
@@ -140,7 +140,7 @@ class RowsSearch:
         frontier = ledger.frontiers[row]
         draws = starts.draws(frontier, problem.background, problem.more_background, self._rng())
         drawing = relay(for_row(draws, row), partial(self._across_and_then, team))
-        seeking = together(drawing, self._from_the_row(team))
+        seeking = in_step(drawing, self._from_the_row(team))
         # The calls are limited here too, since rules may leave nothing new to ask about.
         seeking_in_time = limited(seeking, Budget(), ledger.most_calls)
         yield from until(seeking_in_time, lambda: frontier.found or not team.can_ask)
@@ -166,7 +166,7 @@ class RowsSearch:
         (row,) = team.rows.tolist()
         yield from team.pause(QUIET_CALLS)
         swaps = starts.fewest_swaps(self._ledger.frontiers[row], float(team.left[0]) / 2)
-        yield from together(single_moves(team), for_row(swaps, row))
+        yield from in_step(single_moves(team), for_row(swaps, row))
         if self._problems[row].oracle.has_scores:
             guide = self._guide(team)
             yield from climb(team, int(self._ledger.most_calls), LONE_PROBES, guide, self._rng())

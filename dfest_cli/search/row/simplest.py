@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from dfest_cli.core.steps import Asking, together
+from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.climb import climb
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.guess import guess
+from dfest_cli.search.nearest.ledger import in_step
 from dfest_cli.search.nearest.process import Process
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.singles import single_moves, single_swaps
-from dfest_cli.search.nearest.team import Team
+from dfest_cli.search.nearest.team import MOST_MEMBERS, Team
 from dfest_cli.search.row.pace import FEWEST_PROBES, MOST_GUESSES, probes
 
-MOST_TURNS = 10
 ROUNDS, READ_ROUNDS = 5, 2  # Each size gets so many.
 
 
@@ -33,9 +33,9 @@ def simplest(
     spaces = team.spaces
     origin = np.zeros((spaces.n_rows, spaces.n_coordinates))
     _, radii = team.best(np.ones(spaces.n_rows, dtype=np.intp))
-    yield from together(single_moves(team, queries), single_swaps(team, origin, radii))
+    yield from in_step(single_moves(team, queries), single_swaps(team, origin, radii))
 
-    n_turns = min(team.frontiers[0].most_listed + 1, spaces.n_features - 1, MOST_TURNS)
+    n_turns = min(team.frontiers[0].most_listed + 1, spaces.n_features - 1, MOST_MEMBERS)
     most_rounds = READ_ROUNDS if guide and guide.follows_base else ROUNDS
     rounds = int(min(most_rounds, queries / max(1, n_turns) / FEWEST_PROBES))
     tried: list[set[int]] = [{1} for _ in team.frontiers]
