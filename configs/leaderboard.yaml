@@ -49,6 +49,9 @@ explainers:
   nice: {}
   # This is slow and far behind, so it runs at one budget.
   dice: {max_queries: 2000}
+  # These have more than the oracle, and are not ranked.
+  dfest-inside: {max_queries: 300}
+  dfest-shared: {max_queries: 300}
   # These ask nothing.
   treecf: {max_queries: 1}
   exact: {max_queries: 1}

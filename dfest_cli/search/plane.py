@@ -17,6 +17,7 @@ FULL_COVARIANCE = 300  # Past so many features only the variances are kept, to s
 PRIOR = 2.0  # This is a weight's deviation, over that of a plane that faces the first flip.
 BLUR = 1e-6  # The boundary may stray from the plane with this variance.
 REVISED, SWEEPS = 6, 4  # The last so many labels a feature are weighed again, so often a call.
+CORRECTIONS = 6
 HALVED = 2 / pi  # An even chance takes this share off the variance of what it asks about.
 
 
@@ -25,20 +26,33 @@ def fitted_weights(
     queries: int,
     calls: int,
     rng: np.random.Generator,
-    allowed: Callable[[Floats], Floats] = np.asarray,
+    allowed: Callable[[Floats], Floats] | None = None,
 ) -> Asking[Floats]:
     """From a flip near the boundary. `allowed` makes offsets whose first coordinates are fitted."""
     d = len(flip)
     if not flip.any():
         return flip
-    plane = _FullPlane(flip) if d <= FULL_COVARIANCE else _Plane(flip)
+    plane = (_FullPlane if d <= FULL_COVARIANCE else _Plane)(flip)
     count = max(2, ceil(queries / calls))
     for spent in range(0, queries, count):
-        offsets = allowed(plane.questions(min(count, queries - spent), rng))
+        offsets = plane.questions(min(count, queries - spent), rng)
+        if allowed:
+            offsets = _allowed_on_plane(offsets, plane.weights, allowed)
         margins = yield offsets
         is_seen = np.isfinite(margins)
         plane.learn(offsets[is_seen, :d], margins[is_seen] > 0)
     return plane.weights
+
+
+def _allowed_on_plane(
+    points: Floats, weights: Floats, allowed: Callable[[Floats], Floats]
+) -> Floats:
+    """A bound may take a point off the plane, and the other features then bring it back."""
+    offsets = allowed(points)
+    for _ in range(CORRECTIONS):
+        points = offsets[:, : len(weights)]
+        offsets = allowed(points + np.outer(1 - points @ weights, weights) / (weights @ weights))
+    return offsets
 
 
 class _Plane:

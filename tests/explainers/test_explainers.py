@@ -35,9 +35,10 @@ def test_the_published_search_improves_with_its_budget_as_in_figure_5(dfest, con
     assert losses[1500] < losses[50] - 0.05
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in EXPLAINERS if name != "treecf"]
-)  # It needs trees.
+FOR_REAL_MODELS = {"treecf", "dfest-inside", "dfest-shared"}
+
+
+@pytest.mark.parametrize("name", [name for name in EXPLAINERS if name not in FOR_REAL_MODELS])
 def test_built_ins_keep_the_contract(dfest, name):
     require(name)
     assert dfest("check-explainer", name).stdout.count("PASS") == 3
@@ -76,7 +77,7 @@ def test_the_budget_binds_every_explainer(dfest):
     dfest("sweep", "--model", "linear,rules", "--explainers", ",".join(EXPLAINERS), *flags)
     ran = trials().query("status == 'ok'")
     assert (ran.queries <= ran.max_queries).all()
-    assert set(ran.query("max_queries == 700").explainer) == set(EXPLAINERS) - {"treecf"}
+    assert set(ran.query("max_queries == 700").explainer) == set(EXPLAINERS) - FOR_REAL_MODELS
     assert trials().query("status != 'ok'").reason.notna().all()
     assert set(trials().status) == {"ok", "skipped"}
 

@@ -220,10 +220,10 @@ def test_runs_that_were_made_apart_compare_only_if_both_saw_the_same(dfest):
 
 
 def test_the_luck_of_a_short_search_does_not_fail_the_same_model():
-    old = explain(Scored(in_steps), WIDE[:40], data=WIDE, max_queries=100, within=0.1)
     # Its labels are the same, and its scores lead the search elsewhere.
     flattened = Scored(in_steps, lambda rows: np.sign(in_steps(rows)))
-    new = explain(flattened, WIDE[:40], data=WIDE, baseline=old)
+    old = explain(flattened, WIDE[:40], data=WIDE, max_queries=100, within=0.1)
+    new = explain(Scored(in_steps), WIDE[:40], data=WIDE, baseline=old)
     assert new.comparison().change[0] > 0.02
     with pytest.raises(UserError, match="no more than the baseline's search missed"):
         new.check()

@@ -36,6 +36,7 @@ def test_the_interval_reaches_the_proved_share_and_the_budget_is_called_too_smal
     truth = pd.read_csv("exact/segments.csv").iloc[0]
     assert truth.looked_again == 0
 
+    job.append("--labels-only")  # A search that reads the trees misses too little.
     short = dfest(*job, "--out", "short")
     found = pd.read_csv("short/segments.csv").iloc[0]
     from_sampling = binomtest(round(80 * found.fragile_share), 80).proportion_ci(method="wilson")

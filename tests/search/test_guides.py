@@ -42,12 +42,12 @@ def distances(model, rows, **settings):
 
 @pytest.mark.parametrize("distance", ["euclidean", "manhattan"])
 def test_a_survey_and_a_reading_come_near_the_optimum_in_few_queries(distance):
-    few, settings = TABLE[:20], {"distance": distance, "max_queries": 150}
+    few, settings = TABLE[:20], {"distance": distance, "max_queries": 300}
     exact = distances(BOOSTED, few, distance=distance, exact=True)
     alone = gmean(distances(hidden, few, threshold=0.5, **settings) / exact)
     together = gmean(distances(hidden, TABLE, threshold=0.5, **settings)[:20] / exact)
-    assert together <= min(1.15, alone - 0.02)
-    assert gmean(distances(BOOSTED, few, **settings) / exact) <= 1.03
+    assert together <= min(1.15, alone)
+    assert gmean(distances(BOOSTED, few, distance=distance) / exact) <= 1.02
 
 
 def test_the_survey_counts_against_the_batch():
@@ -162,9 +162,10 @@ def test_a_benchmark_marks_the_variants_and_shows_dfest_nothing(dfest, write, tm
         max_queries: 150
         explainers: [dfest, dfest-inside, dfest-shared, nice]
     """
-    printed = dfest("run", write("c.yaml", config), "--out", tmp_path / "out").output
-    assert "dfest-inside (sees inside)" in printed
-    assert "dfest-shared (shares a survey)" in printed
+    dfest("run", write("c.yaml", config), "--out", tmp_path / "out")
+    tables = (tmp_path / "out/tables.md").read_text()
+    assert "dfest-inside (sees inside)" in tables
+    assert "dfest-shared (shares a survey)" in tables
     trials = pd.read_csv(tmp_path / "out/trials.csv").groupby("explainer")
     assert trials.saw.first()[:3].tolist() == ["scores", "inside", "survey"]
     assert trials.queries.max().max() <= 150

@@ -50,6 +50,10 @@ class Leaves:
         lines, numbers = np.divmod(np.arange(len(radii) * len(trees.roots)), len(trees.roots))
         no_axis = np.full(len(lines), NO_AXIS)
         paths = _Paths(lines, numbers, trees.roots[numbers], no_axis, -radii[lines], radii[lines])
+        # By tree and axis, the moves for which the base's own path has held so far.
+        n_axes = columns.axes.max(initial=0) + 1
+        self._own_highs = np.tile(radii[:, None, None], (1, len(trees.roots), n_axes))
+        self._own_lows = -self._own_highs
         ended = []
         while len(paths.node):
             is_leaf = trees.left[paths.node] < 0
@@ -98,30 +102,34 @@ class Leaves:
         cut = (trees.threshold[node] - columns.own.take(cells)) / slope
         is_cut = (axis != NO_AXIS) & ~np.isnan(cut)
         is_moving = is_cut & (axis == paths.axis)
-        is_own = paths.axis == NO_AXIS
-        forks = np.flatnonzero(
-            (is_moving | (is_cut & is_own)) & (paths.low < cut) & (cut < paths.high)
-        )
+        low, high = paths.low.copy(), paths.high.copy()
+        is_own = is_cut & (paths.axis == NO_AXIS)
+        own = np.flatnonzero(is_own)
+        place = paths.line[own], paths.tree[own], axis[own]
+        low[own], high[own] = self._own_lows[place], self._own_highs[place]
+        is_inside = (is_moving | is_own) & (low < cut) & (cut < high)
+        forks = np.flatnonzero(is_inside)
 
         rises = slope > 0
         goes_left = trees.goes_left(node, self._matrix.take(cells)[:, None])[:, 0]
-        goes_left = np.where(is_moving, (paths.low < cut) == rises, goes_left)
+        goes_left = np.where(is_moving, (low < cut) == rises, goes_left)
         left, right = trees.left[node], trees.right[node]
 
         # At a fork a moving path keeps what is below the cut, and the base's path the base's side.
-        other = paths.where(forks)
-        takes_lower = goes_left[forks] != rises[forks]
-        other = other._replace(
-            node=np.where(goes_left[forks], right[forks], left[forks]),
-            axis=axis[forks],
-            low=np.where(takes_lower, other.low, cut[forks]),
-            high=np.where(takes_lower, cut[forks], other.high),
+        keeps_lower = goes_left == rises
+        others = _Paths(
+            paths.line[forks],
+            paths.tree[forks],
+            np.where(goes_left[forks], right[forks], left[forks]),
+            axis[forks],
+            np.where(keeps_lower[forks], cut[forks], low[forks]),
+            np.where(keeps_lower[forks], high[forks], cut[forks]),
         )
-        high = paths.high.copy()
-        high[forks] = np.where(is_moving[forks], cut[forks], high[forks])
-        return _Paths.joined(
-            [paths._replace(node=np.where(goes_left, left, right), high=high), other]
-        )
+        high = np.where(is_inside & keeps_lower, cut, high)
+        low = np.where(is_inside & ~keeps_lower, cut, low)
+        self._own_lows[place], self._own_highs[place] = low[own], high[own]
+        kept = paths._replace(node=np.where(goes_left, left, right), low=low, high=high)
+        return _Paths.joined([kept, others])
 
     def _jumps(self, weights: Floats, n_axes: int) -> tuple[Indices, Floats, Indices]:
         """Each change of the margin on the way out from a row: its list, its move and its size.

@@ -36,9 +36,7 @@ def climb(
     """
     if not team.can_ask:
         return
-    climber = _Climber(team, guide, most_changes, rng)
-    if swap_gains is not None:
-        climber.profiles.recall(swap_gains)
+    climber = _Climber(team, guide, most_changes, swap_gains, rng)
     yield from climber.start()
     for turn in range(1, rounds + 1):
         if not team.can_ask:
@@ -54,16 +52,18 @@ class _Climber:
         team: Team,
         guide: Guide | None,
         most_changes: Indices | None,
+        swap_gains: Floats | None,
         rng: np.random.Generator,
     ) -> None:
         self._team = team
         self._guide = guide
         self._most_changes = most_changes
+        self._swap_gains = swap_gains
         self._rng = rng
         self._options = Options(team.spaces, tuning.RUNGS)
         self._is_read = guide is not None and guide.follows_base
         self._base, self._radii = team.best(most_changes)
-        self.profiles = self._fresh_profiles(rng)
+        self._profiles = self._fresh_profiles(rng)
         self._highest = np.full(len(team.rows), -np.inf)
         self._idle = np.zeros(len(team.rows), dtype=np.intp)
 
@@ -75,15 +75,14 @@ class _Climber:
 
     def step(self, n_probes: int) -> Asking[None]:
         team, options = self._team, self._options
-        profiles = self.profiles
+        profiles = self._profiles
         base = options.nearest_to(self._base, profiles.moves)
-        whole_gain = self._price * self._most_cost[:, None]
-        belief = profiles.belief(whole_gain)
+        belief = profiles.belief(self._price * self._most_cost[:, None])
         profiles.settle(base, belief)
         belief.deviations[team.lines, base] = 0
 
         restarts = self._idle >= (1 if self._is_read else tuning.PATIENCE)
-        plans = self._plans(belief, base, restarts, whole_gain)
+        plans = self._plans(belief, base, restarts)
         probes, is_real = profiles.worth_asking(
             belief, self._price, self._radii, n_probes, self._rng
         )
@@ -94,14 +93,11 @@ class _Climber:
         wanted[restarts, 1:] = False
 
         offsets = options.offsets(profiles.moves, chosen)
-        if self._is_read:
-            self._scatter(offsets[:, 0], restarts)
-        if self._is_read or team.spaces.ruled:
+        if team.spaces.ruled:
             offsets = team.spaces.project(offsets)
         margins = yield from team.ask(offsets, wanted)
         profiles.learn(base, probes, margins[:, plans.shape[1] :] - self._margin[:, None])
         self._move_on(offsets, margins, restarts)
-        profiles.drift(base, options.nearest_to(self._base, profiles.moves), belief, whole_gain)
 
     @property
     def _most_cost(self) -> Floats:
@@ -115,38 +111,28 @@ class _Climber:
         else:
             moves = options.moves(ladders)
             outlook = Outlook(moves, np.zeros(moves.shape), None, np.zeros(moves.shape, dtype=bool))
+        if self._swap_gains is not None:
+            outlook = outlook.expecting(options, self._swap_gains)
         return Profiles(options, outlook, self._base, self._radii)
 
     def renew_profiles(self, is_stale: bool) -> None:
         """Ladders are laid anew now and then, and once they reach far past the distance to beat."""
-        if self._is_read:
-            fresh = self._fresh_profiles(self._rng)
-            self.profiles.renew(fresh, fresh.is_exact)
-            return
-        rows = is_stale | (self._radii < tuning.LADDER_USED * self.profiles.radii)
+        rows = is_stale | (self._radii < tuning.LADDER_USED * self._profiles.radii)
         # The random numbers must not depend on which rows of the team need them.
         (rng,) = self._rng.spawn(1)
-        if rows.any():
-            of_axes = self._options.feature < self._team.spaces.n_axes
-            self.profiles.renew(self._fresh_profiles(rng), rows[:, None] & of_axes)
+        if rows.any() or self._is_read:
+            self._profiles.renew(self._fresh_profiles(rng), rows)
 
-    def _plans(self, belief: Belief, base: Indices, restarts: Mask, whole_gain: Floats) -> Indices:
-        """A row that restarts plans with gains that are blurred at random, and a little too far."""
-        options, profiles, rng = self._options, self.profiles, self._rng
+    def _plans(self, belief: Belief, base: Indices, restarts: Mask) -> Indices:
+        """A row that restarts plans with gains that are blurred at random."""
+        options, profiles, rng = self._options, self._profiles, self._rng
         cost = options.spaces.cost
         gains = belief.means - belief.means[:, options.stay[options.feature]]
         need = gains[self._team.lines, base].sum(axis=1) - self._margin
 
         factors = np.exp(rng.standard_normal(len(options.starts)))[options.feature]
-        tilts = rng.standard_normal(options.spaces.n_coordinates)[options.coordinate]
-        tilted = tuning.TILT * whole_gain * tilts * profiles.moves / self._radii[:, None]
-        knapsack = Knapsack(
-            options,
-            np.where(restarts[:, None], gains * factors + tilted, gains),
-            profiles.costs,
-            cost.terms(self._radii * np.where(restarts, tuning.RESTART_REACH, 1)),
-            self._most_changes,
-        )
+        blurred = np.where(restarts[:, None], gains * factors, gains)
+        knapsack = Knapsack(options, blurred, profiles.costs, self._most_cost, self._most_changes)
         plans = knapsack.plans(cost.terms(tuning.PLAN_SHARES), np.where(restarts, np.inf, need))
         self._follow_price(plans, restarts)
         return plans.chosen
@@ -155,13 +141,6 @@ class _Climber:
         usual = self._deficit / self._most_cost[:, None]
         price = np.clip(plans.price, *(share * usual for share in tuning.PRICE_RANGE))
         self._price = np.where(restarts[:, None], self._price, np.sqrt(self._price * price))
-
-    def _scatter(self, offsets: Floats, restarts: Mask) -> None:
-        """A reading has only moves that gain alone. Random ones show those that gain together."""
-        n_numbers = self._team.spaces.n_numbers
-        is_moved = self._rng.random(n_numbers) * n_numbers < tuning.SCATTERED
-        moves = self._rng.standard_normal(n_numbers) * self._radii[:, None] / 2
-        np.copyto(offsets[:, :n_numbers], moves, where=is_moved & restarts[:, None])
 
     def _move_on(self, offsets: Floats, margins: Floats, restarts: Mask) -> None:
         """To a nearer flip, or else to the highest point inside the distance to beat."""

@@ -129,17 +129,14 @@ class _Round:
         return np.concatenate([parents, evidence.offsets[self._team.lines, highest], planned], 1)
 
     def _guesses(self, count: int, boldness: float) -> Floats:
-        rng, axes = self._rng, self._axes
+        rng = self._rng
         parents = self._parents()
         guesses = parents[:, rng.integers(parents.shape[1], size=count)]
-        turns = rng.random((count, 1)) * (rng.random((count, 1)) < tuning.TURNED)
-        guesses[..., axes] += turns * (parents[:, 3:4, axes] - guesses[..., axes])
-        for share in tuning.SHORTENED:
-            self._shorten_one_move(guesses, rng.random(count) < share)
+        self._shorten_one_move(guesses, rng.random(count) < tuning.SHORTENED)
         # A row of the data differs in every feature, and needs only some of those changes.
         dropped = rng.random((count, 1)) * (rng.random((count, 1)) < tuning.THINNED)
         guesses *= rng.random(guesses.shape[1:]) >= dropped
-        self._add_one_move(guesses, tuning.WITH_NEW_MOVE)
+        self._add_one_move(guesses)
         donors = parents[:, rng.integers(parents.shape[1], size=count)]
         is_taken = rng.random((count, self._spaces.n_features)) < 0.4
         is_taken &= rng.random((count, 1)) < tuning.CROSSED
@@ -156,7 +153,7 @@ class _Round:
         factors = np.where(which, kept * (coordinates < self._spaces.n_axes), 1)
         guesses[self._team.lines, np.arange(count), coordinates] *= factors
 
-    def _add_one_move(self, guesses: Floats, share: float) -> None:
+    def _add_one_move(self, guesses: Floats) -> None:
         """It replaces what its feature had. Features that count and gains make a move likelier."""
         options, rng, lines = self._options, self._rng, self._team.lines
         n_options = np.diff(options.starts, append=len(options.numbers))
@@ -164,7 +161,7 @@ class _Round:
         odds *= np.exp(self._gains / (np.abs(self._gains).max(axis=1, keepdims=True) + 1e-300))
         running = np.cumsum(odds * (self._fits & ~options.is_stay), axis=1)
 
-        changed = np.flatnonzero(rng.random(guesses.shape[1]) < share)
+        changed = np.flatnonzero(rng.random(guesses.shape[1]) < tuning.WITH_NEW_MOVE)
         draws = rng.random(len(changed)) * running[:, -1:]
         drawn = (running[:, None] < draws[..., None]).sum(axis=2)
         coordinates = options.coordinate[drawn]
@@ -205,7 +202,6 @@ class _Round:
         size = tuning.ASIDE_STEP * np.maximum(lengths(self._base), lengths(self._aim[:, 0]) / 2)
         points = np.repeat(self._base[:, None], n_draws, axis=1)
         points[..., axes] += steps * (size[:, None] / (lengths(steps) + 1e-300))[..., None]
-        self._add_one_move(points, tuning.ASIDE_WITH_NEW_MOVE)
         points = spaces.project(points)
 
         # From the row to the boundary the fit rises by 1, so the aim is a lever of about that size.

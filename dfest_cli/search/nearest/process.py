@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
 
     Attributes:
         targets, noises: what the process is to fit. From labels they stand in for the margins.
-        ages: the queries asked since, or -1 for the points that it started with.
+        ages: the queries asked since.
     """
 
     offsets: Floats
@@ -60,11 +60,10 @@ class Process:
         targets[:, 0] = -1
         if has_scores:
             targets = np.where(np.isfinite(margins), margins, 0)
-        ones = np.ones(margins.shape)
-        self.evidence = Evidence(offsets, margins, targets, ones, -ones)
+        shape = margins.shape
+        self.evidence = Evidence(offsets, margins, targets, np.ones(shape), np.zeros(shape))
         self.relevance: Floats = np.ones((spaces.n_rows, spaces.n_features))
         self._roughness: Floats = np.ones((spaces.n_rows, 1))
-        self._n_asked = 0
         memory = tuning.MEMORY_A_FEATURE * spaces.n_features
         self._memory = int(np.clip(memory, tuning.LEAST_MEMORY, tuning.MOST_MEMORY))
 
@@ -145,10 +144,7 @@ class Process:
         targets, noises = self._from_labels(margins, means, deviations**2)
         if self.has_scores:
             targets = np.where(np.isfinite(margins), margins, 0)
-        count = margins.shape[1]
-        self._n_asked += count
-        ages = self.evidence.ages
-        older = self.evidence._replace(ages=np.where(ages < 0, ages, ages + count))
+        older = self.evidence._replace(ages=self.evidence.ages + margins.shape[1])
         new = Evidence(offsets, margins, targets, noises, np.zeros(margins.shape))
         self.evidence = Evidence(
             *(np.concatenate(pair, 1) for pair in zip(older, new, strict=True))
@@ -160,10 +156,7 @@ class Process:
         if evidence.ages.shape[1] <= self._memory:
             return
         apart = self.spaces.cost.distance(evidence.offsets - base[:, None]) / radii[:, None]
-        is_opening = evidence.ages < 0
-        ages = np.where(is_opening, self._n_asked, evidence.ages)
-        worths = tuning.OPENING_BONUS * is_opening - np.log1p(ages / self._memory)
-        worths -= np.log(apart + 0.2) / 2
+        worths = -np.log1p(evidence.ages / self._memory) - np.log(apart + 0.2) / 2
         if not self.has_scores:
             worths -= np.log(evidence.noises + 0.01) / 2
         worths[apart == 0] = IGNORED

@@ -26,6 +26,11 @@ class Outlook(NamedTuple):
     clock: Floats | None
     is_exact: Mask
 
+    def expecting(self, options: Options, swap_gains: Floats) -> "Outlook":
+        """With the (n, swaps) gains that were measured from another base. NaN is unknown."""
+        gains = options.joined(np.full(options.ladders(self.moves).shape, np.nan), swap_gains)
+        return self._replace(gains=np.where(np.isnan(gains) | self.is_exact, self.gains, gains))
+
 
 class Guide(ABC):
     """Knowledge of a model for the rows of one team, from a survey or from reading it."""
@@ -71,18 +76,17 @@ def with_base(ladders: Floats, base: Floats) -> Floats:
 
 
 class Belief(NamedTuple):
-    """Of each option's gain, as (n, options); and how far each feature's gains range."""
+    """Of each option's gain, as (n, options)."""
 
     means: Floats
     deviations: Floats
-    ranges: Floats
 
 
 class Profiles:
     """The gains that were measured, each from a base point that differs in that feature alone.
 
     Between two measured rungs the gain is taken to wander like a Brownian bridge, and more so the
-    more they differ. A gain holds only near its base, so its doubt grows as the base moves on.
+    more they differ. A gain holds only near its base, so a climb starts afresh now and then.
     """
 
     def __init__(self, options: Options, outlook: Outlook, base: Floats, radii: Floats) -> None:
@@ -96,52 +100,42 @@ class Profiles:
         self._expected = outlook.gains
         self._gains = outlook.gains.copy()
         self.is_exact = outlook.is_exact
-        self._doubts = np.where(outlook.is_exact, 0, np.inf)
-        self._doubts[self._lines, options.nearest_to(base, outlook.moves)] = 0
+        self._is_known = outlook.is_exact.copy()
+        self._is_known[self._lines, options.nearest_to(base, outlook.moves)] = True
 
-    def renew(self, fresh: "Profiles", which: Mask) -> None:
-        """Takes over what the fresh profiles have for these (n, options)."""
-        self.radii = np.where(which.any(axis=1), fresh.radii, self.radii)
-        for name in ("moves", "costs", "is_exact", "_clock", "_expected", "_gains", "_doubts"):
+    def renew(self, fresh: "Profiles", rows: Mask) -> None:
+        """These rows take over the fresh profiles, and all rows the gains that are exact."""
+        self.radii = np.where(rows, fresh.radii, self.radii)
+        which = rows[:, None] | fresh.is_exact
+        for name in ("moves", "costs", "is_exact", "_clock", "_expected", "_gains", "_is_known"):
             setattr(self, name, np.where(which, getattr(fresh, name), getattr(self, name)))
-
-    def recall(self, swap_gains: Floats) -> None:
-        """Takes in the (n, swaps) gains that were measured from another base. NaN is unknown."""
-        gains = self.options.joined(
-            np.full(self.options.ladders(self.moves).shape, np.nan), swap_gains
-        )
-        is_news = np.isfinite(gains) & ~self.is_exact
-        self._gains[is_news] = gains[is_news]
-        self._doubts[is_news] = (tuning.MOST_DRIFTS * tuning.DRIFT * gains[is_news]) ** 2
 
     def belief(self, whole_gain: Floats) -> Belief:
         """`whole_gain` (n, 1) is about what a flip needs, and so the scale of what is not known."""
         options = self.options
-        is_known = np.isfinite(self._doubts)
+        is_known = self._is_known
         surprises = self._gains - self._expected
-        doubts = np.where(is_known, self._doubts, 0)
+        doubts = np.zeros(surprises.shape)
         unseen_time = np.where(is_known, 0, self._clock if self._is_surveyed else 1.0)
         surprises = np.where(is_known, surprises, surprises[:, options.stay[options.feature]])
         if not options.ladders(is_known).all():
-            bridges = self._bridges(is_known, surprises, doubts)
+            bridges = self._bridges(surprises)
             for values, on_ladders in zip((surprises, doubts, unseen_time), bridges, strict=True):
                 values[:, options.of_axes] = on_ladders.reshape(len(values), -1)
 
         means = self._expected + surprises
-        ranges = options.highest(means) + options.highest(-means)
         rate: Floats | float = tuning.SURVEYED_RATE
         if not self._is_surveyed:
+            ranges = options.highest(means) + options.highest(-means)
             rate = (tuning.WANDERING * (tuning.LEAST_RANGE * whole_gain + ranges)) ** 2
             rate = rate[:, options.feature]
             rate[:, options.of_categories] += tuning.CATEGORY_DOUBT * whole_gain**2
-        return Belief(means, np.sqrt(doubts + rate * unseen_time), ranges)
+        return Belief(means, np.sqrt(doubts + rate * unseen_time))
 
-    def _bridges(
-        self, is_known: Mask, surprises: Floats, doubts: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    def _bridges(self, surprises: Floats) -> tuple[Floats, Floats, Floats]:
         """From the known rungs on either side: a surprise, its doubt, and the unseen time."""
         options = self.options
-        known = options.ladders(is_known)
+        known = options.ladders(self._is_known)
         rungs = np.arange(options.n_rungs)
         before = np.maximum.accumulate(np.where(known, rungs, -1), axis=2)
         after = np.minimum.accumulate(np.where(known, rungs, len(rungs))[..., ::-1], axis=2)
@@ -160,7 +154,7 @@ class Profiles:
         between = share * (1 - share)
         return (
             surprises.take(before) + share * step,
-            doubts.take(before) * (1 - share) + doubts.take(after) * share + between * step**2,
+            between * step**2,
             np.where(is_beyond, tuning.BEYOND * np.abs(since), between * length),
         )
 
@@ -180,18 +174,17 @@ class Profiles:
         hopes[~fits | (belief.deviations == 0)] = -np.inf
 
         # One query tells much about its neighbours on the ladder, so those wait.
-        on_ladders = np.pad(options.ladders(hopes), ((0, 0), (0, 0), (2, 2)), "edge")
-        around = np.maximum(on_ladders[..., 1:-3], on_ladders[..., 3:-1])
-        around = np.maximum(around, np.maximum(on_ladders[..., :-4], on_ladders[..., 4:]))
-        waits = options.ladders(hopes) < around
-        hopes[:, options.of_axes] -= tuning.WAITING * waits.reshape(len(hopes), -1)
+        on_ladders = options.ladders(hopes)
+        padded = np.pad(on_ladders, ((0, 0), (0, 0), (2, 2)), "edge")
+        around = np.maximum.reduce([padded[..., at : at + options.n_rungs] for at in (0, 1, 3, 4)])
+        hopes[:, options.of_axes] -= tuning.WAITING * (on_ladders < around).reshape(len(hopes), -1)
         chosen = np.argsort(-hopes, axis=1, kind="stable")[:, :count]
         return chosen, np.isfinite(hopes[self._lines, chosen])
 
     def settle(self, base: Indices, belief: Belief) -> None:
         """Other gains are measured against those of the base's (n, features) options."""
         self._gains[self._lines, base] = belief.means[self._lines, base]
-        self._doubts[self._lines, base] = 0
+        self._is_known[self._lines, base] = True
 
     def learn(self, base: Indices, asked: Indices, rises: Floats) -> None:
         """Each of the (n, count) options raised the margin by so much over that of the base."""
@@ -199,15 +192,4 @@ class Profiles:
         option = asked[lines, places]
         own = base[lines, self.options.feature[option]]
         self._gains[lines, option] = self._gains[lines, own] + rises[lines, places]
-        self._doubts[lines, option] = 0
-
-    def drift(self, old: Indices, new: Indices, belief: Belief, whole_gain: Floats) -> None:
-        """The base has moved. Each gain is in more doubt, the more of the other features did."""
-        feature = self.options.feature
-        has_moved = old != new
-        n_others = np.minimum(has_moved.sum(axis=1, keepdims=True) - has_moved, tuning.MOST_DRIFTS)
-        own = self._lines, old[:, feature]
-        apart = np.abs(self.moves - self.moves[own]) / self.radii[:, None]
-        unseen = tuning.UNSEEN_DRIFT * (whole_gain + belief.ranges[:, feature]) * np.sqrt(apart)
-        drifts = tuning.DRIFT * (np.abs(belief.means - belief.means[own]) + unseen)
-        self._doubts += np.where(self.is_exact, 0, n_others[:, feature] * drifts**2)
+        self._is_known[lines, option] = True

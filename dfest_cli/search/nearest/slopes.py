@@ -3,6 +3,7 @@
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Mask, lengths
+from dfest_cli.core.margins import without_easing
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest import tuning
 from dfest_cli.search.nearest.ledger import ONE_SIDED
@@ -11,6 +12,7 @@ from dfest_cli.search.nearest.team import Team
 
 CALLS_A_DESCENT = 3
 PARALLEL = 1 - 1e-6  # Slopes whose cosine is above this belong to one plane.
+SATURATED = 40.0  # A probability has no digits left beyond such log-odds.
 _PATH = np.geomspace(1 / 64, 2, 8)  # These are shares of the distance to beat.
 
 
@@ -50,7 +52,10 @@ def descend(
             break
         yield from descent.measure()
         yield from descent.search_line(converged)
-    return descent.slopes, descent.is_flat
+    slopes = descent.slopes
+    if descent.hold_whole_numbers():
+        yield from descent.search_line(converged)
+    return slopes, descent.is_flat
 
 
 class _Descent:
@@ -60,6 +65,7 @@ class _Descent:
         self._axes = slice(team.spaces.n_axes)
         self._is_free = is_free
         self._bases = bases
+        self._margins: Floats = np.zeros(bases.shape[:2])
         self._has_gained = np.ones(bases.shape[:2], dtype=bool)
         self._distances = np.full(bases.shape[:2], np.inf)
         self.is_going: Mask = np.asarray(is_free.any(axis=2))
@@ -76,14 +82,28 @@ class _Descent:
         moves = np.concatenate([bases[..., :1], moves], axis=2)
         coordinates = np.append(0, np.arange(team.spaces.n_axes))
         wanted = np.concatenate([self.is_going[..., None], is_asked], axis=2)
-        margins = yield from team.ask_changed(bases, coordinates, moves, wanted, ONE_SIDED)
+        margins = _plain(
+            (yield from team.ask_changed(bases, coordinates, moves, wanted, ONE_SIDED))
+        )
         self.is_going &= (np.isfinite(margins) | ~wanted).all(axis=2)
         margins = np.where(np.isfinite(margins), margins, 0)
-        self._margins = margins[..., 0]
+        self._margins = np.where(self.is_going, margins[..., 0], self._margins)
         if known is None:
             steps = moves[..., 1:] - bases[..., axes]
             known = (margins[..., 1:] - margins[..., :1]) / np.where(steps != 0, steps, np.inf)
         self._take_slopes(known * self._is_free)
+
+    def hold_whole_numbers(self) -> bool:
+        """A step of one passes the boundary by more than it needs, which the others can give back.
+
+        Returns whether any base has numbers of both kinds.
+        """
+        is_fine = self._is_free & self._team.spaces.is_fine[:, None, self._axes]
+        has_both = (is_fine != self._is_free).any(axis=2) & (self.slopes * is_fine).any(axis=2)
+        self.is_going = np.asarray(has_both & (self._distances < np.inf))
+        self._is_free = is_fine
+        self.slopes = self.slopes * is_fine
+        return bool(self.is_going.any())
 
     def _take_slopes(self, slopes: Floats) -> None:
         earlier = self.slopes
@@ -124,6 +144,8 @@ class _Descent:
         self.is_going &= np.isfinite(margins).any(axis=2)
         chosen = np.take_along_axis(points, top[..., None, None], axis=2)[:, :, 0]
         self._bases = np.where(self.is_going[..., None], chosen, self._bases)
+        at_chosen = np.take_along_axis(margins, top[..., None], axis=2)[..., 0]
+        self._margins = np.where(self.is_going, at_chosen, self._margins)
 
         self._has_gained = nearest < self._distances
         is_steady = (nearest < np.inf) & np.isclose(
@@ -146,7 +168,13 @@ class _Descent:
         n_rows, n_bases, count, d = points.shape
         wanted = np.repeat(self.is_going, count, axis=1)
         margins = yield from self._team.ask(points.reshape(n_rows, -1, d), wanted, ONE_SIDED)
-        return np.asarray(margins).reshape(n_rows, n_bases, count)
+        return _plain(margins).reshape(n_rows, n_bases, count)
+
+
+def _plain(margins: Floats) -> Floats:
+    """The log-odds themselves, which under a linear model lie exactly on a plane."""
+    plain = np.clip(without_easing(margins), -SATURATED, SATURATED)
+    return np.where(np.isfinite(margins), plain, margins)
 
 
 def _nudges(team: Team, bases: Floats) -> Floats:

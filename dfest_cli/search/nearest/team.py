@@ -136,9 +136,8 @@ class Team:
         is_sent = np.ones(len(lines), dtype=bool)
         if self._allowances:
             is_new = self.ledger.is_new(numbered)
-            new_before: Indices = np.cumsum(is_new) - is_new
-            new_before -= new_before[lines.searchsorted(lines)]
-            is_sent = ~is_new | (new_before + 1 <= self.left[lines])
+            running: Indices = np.cumsum(is_new)
+            is_sent = running - (running - is_new)[lines.searchsorted(lines)] <= self.left[lines]
             for allowance in self._allowances:
                 allowance -= np.bincount(lines[is_new & is_sent], minlength=len(self.rows))
         margins = np.full(len(lines), UNSEEN)

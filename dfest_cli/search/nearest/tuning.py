@@ -18,17 +18,15 @@ SCORE_NOISE, LABEL_NOISE = 0.02, 0.05  # The first is a variance, and the second
 ROUGHNESS_RANGE, ROUGHNESS_PACE = (1e-3, 3.0), 1.0
 LEAST_RELEVANCE, MOST_EFFECT, RELEVANCE_PACE = 0.3, 6.0, 0.3
 SWAP_LENGTHS = (0.5, 2.0)  # To the kernel, a change of category is within these lengths.
-OPENING_BONUS = 2.0  # The real rows are kept as if they were e^2 times newer.
 
 # Guesses
 CANDIDATES = 36  # A round rates so many, and two more for each of its queries.
 SAVINGS = (0.02, 0.25)  # A candidate lies inside the distance to beat by a share in this range.
 LATE_SHARE, LATE_SAVINGS = 0.15, 0.2  # The last rounds try for so much less.
-TURNED, STRETCHED, THINNED = 0.25, 0.2, 0.1  # These shares of the candidates are changed so.
-CROSSED, LEFT_AS_IT_IS = 0.2, 0.5  # These take moves from another parent, or are not shrunk.
-SHORTENED = (0.7, 0.3)  # These shares give up some of one move, and of a second.
-WITH_NEW_MOVE, ASIDE_WITH_NEW_MOVE = 0.5, 0.3
-ASIDE_SHARE, ASIDE_STEP = 0.5, 0.8  # From labels, so many queries lie so far to the side.
+# These shares of the candidates give up some of one move, drop many, take another parent's, add
+# one, are stretched out to their distance, or are left as long as they are.
+SHORTENED, THINNED, CROSSED, WITH_NEW_MOVE, STRETCHED, LEFT_AS_IT_IS = 0.8, 0.1, 0.2, 0.5, 0.2, 0.5
+ASIDE_SHARE, ASIDE_STEP = 0.65, 0.8  # From labels, so many queries lie so far to the side.
 
 # Plans
 EXCHANGED = 24  # All pairs of so many options are tried.
@@ -42,12 +40,9 @@ WANDERING, LEAST_RANGE, CATEGORY_DOUBT = 0.5, 0.3, 0.5
 SURVEYED_RATE = 0.7  # This share of the variance that a survey saw is expected of a row.
 BEYOND = 4  # Past the last measured rung, doubt grows so many times faster.
 CAUTION, CHANCE, WAITING = 1.3, 0.3, 3.0  # These weigh the parts of a query's hope.
-DRIFT, UNSEEN_DRIFT, MOST_DRIFTS = 0.15, 0.1, 4
 
 # The climb
 PATIENCE = 3  # It restarts after so many rounds without a gain.
-RESTART_REACH, TILT = 1.3, 0.2
-SCATTERED = 4  # A restart under a reading moves about so many numbers at random.
 THRIFT = 0.5  # A base point's height is its margin, less this share of the price of its cost.
 PRICE_RANGE = (0.03, 3.0)  # The price stays within these multiples of the row's deficit.
 
@@ -55,7 +50,7 @@ PRICE_RANGE = (0.03, 3.0)  # The price stays within these multiples of the row's
 NUDGE = 1e-4  # It is small enough for a slope, and large enough to show in float32 scores.
 CONVERGED = 1e-3  # A gain below this share of the distance ends a descent.
 FIRST_TRIES = np.array([0.9, 1.0002, 1.15])  # These are shares of the way to the plane.
-SECOND_TRIES = np.array([1.00001, 1.001, 1.02])
+SECOND_TRIES = np.array([1.000001, 1.001, 1.02])
 MOST_GROWTH = 3.0
 
 # Pulling back

@@ -138,7 +138,7 @@ class Course:
         self.slopes = slopes[:, 0]
         self.opening = yield from self.opening.with_best_flips(team)
         queries = self.pace.for_descents(spaces.n_numbers) * count
-        self.pace = self.pace.after(queries, paces.DESCENTS * CALLS_A_DESCENT)
+        self.pace = self.pace.after(queries, paces.DESCENTS * CALLS_A_DESCENT + 2)
         is_one_plane = is_flat.all(axis=1) & are_parallel(slopes, slopes[:, :1]).all(axis=1)
         return [bool(each) for each in np.asarray(is_one_plane & spaces.is_fine.all(axis=1))]
 
@@ -164,7 +164,7 @@ class Course:
         pace = self.pace
         if self.kind is Kind.SMOOTH:
             pace = pace.after(pace.for_descents(self.team.spaces.n_numbers) / 2, 0)
-        rounds, count = pace.first_guesses(is_guided=self.guide is not None and process.has_scores)
+        rounds, count = pace.first_guesses(is_guided=self.guide is not None and not self._is_read)
         is_last = pace.after(rounds * count, 0).is_nearly_spent
         slopes = yield from guess(
             self.team, process, rounds, count, self._rng("guess"), is_last=is_last
@@ -187,7 +187,7 @@ class Course:
         scale = team.left / (pace.queries + 1e-9)
 
         for_simplest = team.allowed(shares.simplest * scale)
-        labelled = None if self.kind.has_scores else Process(team.spaces, *self.opening, False)
+        labelled = None if self.kind.has_scores else process.copy()
         searches: list[Asking[Any]] = [
             simplest(for_simplest, shares.simplest, labelled, self.guide, self._rng)
         ]
@@ -209,6 +209,9 @@ class Course:
         if not self.kind.has_scores:
             rounds, count = paces.guesses(queries, calls, n_features)
             return guess(team, process, rounds, count, rng, is_last=True)
-        rounds = pace.read_rounds if self._is_read else calls
+        is_whole = self.guide is not None and self.guide.sees_every_way
+        # A reading that may miss a class has had its turn in the first steps.
+        guide = None if self._is_read and not is_whole else self.guide
+        rounds = pace.read_rounds if is_whole else calls
         probes = paces.probes(queries, calls, n_features)
-        return climb(team, rounds, probes, self.guide, rng, swap_gains=swap_gains)
+        return climb(team, rounds, probes, guide, rng, swap_gains=swap_gains)
