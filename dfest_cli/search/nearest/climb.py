@@ -93,7 +93,9 @@ class _Climber:
         wanted[restarts, 1:] = False
 
         offsets = options.offsets(profiles.moves, chosen)
-        if team.spaces.ruled:
+        if self._is_read:
+            self._scatter(offsets, wanted, restarts)
+        if self._is_read or team.spaces.ruled:
             offsets = team.spaces.project(offsets)
         margins = yield from team.ask(offsets, wanted)
         profiles.learn(base, probes, margins[:, plans.shape[1] :] - self._margin[:, None])
@@ -142,6 +144,18 @@ class _Climber:
         price = np.clip(plans.price, *(share * usual for share in tuning.PRICE_RANGE))
         self._price = np.where(restarts[:, None], self._price, np.sqrt(self._price * price))
 
+    def _scatter(self, offsets: Floats, wanted: Mask, restarts: Mask) -> None:
+        """A reading has only moves that gain alone. A random point shows those that need others.
+
+        It takes the place of the plans of each row that restarts.
+        """
+        spaces, count = self._team.spaces, tuning.SCATTERED
+        ways = np.zeros((count, spaces.n_coordinates))
+        ways[:, : spaces.n_numbers] = self._rng.standard_normal((count, spaces.n_numbers))
+        reach = tuning.SCATTER_REACH * self._radii[restarts, None, None]
+        offsets[restarts, :count] = reach * ways / (spaces.cost.distance(ways)[:, None] + 1e-300)
+        wanted[restarts, :count] = True
+
     def _move_on(self, offsets: Floats, margins: Floats, restarts: Mask) -> None:
         """To a nearer flip, or else to the highest point inside the distance to beat."""
         team, cost = self._team, self._team.spaces.cost
@@ -157,8 +171,8 @@ class _Climber:
 
         is_nearer = flips.min(axis=1) < self._radii
         is_higher = heights.max(axis=1) > self._highest + 1e-9
-        has_restarted = restarts & np.isfinite(margins[:, 0])
-        top = np.where(restarts, 0, heights.argmax(axis=1))
+        has_restarted = restarts & np.isfinite(margins).any(axis=1)
+        top = np.where(restarts, margins.argmax(axis=1), heights.argmax(axis=1))
         top = np.where(is_nearer, flips.argmin(axis=1), top)
         moves_on = is_nearer | has_restarted | is_higher
 

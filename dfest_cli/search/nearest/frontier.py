@@ -8,6 +8,9 @@ from dfest_cli.core.flips import SIZES_LISTED, simplest_of
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.nearest.tuning import JUST_INSIDE, SPARSE_REACH
 
+# A row on a threshold has ever nearer flips, whose costs would vanish before they end.
+NEGLIGIBLE = 1e-12
+
 
 class Frontier:
     """Asks about offsets of a space, and keeps the best of the flips that it is offered."""
@@ -74,7 +77,7 @@ class Frontier:
         space = self.space
         distance = float(self._distances[: (most_changes or self.n_features) + 1].min())
         if distance < np.inf:
-            return distance
+            return max(distance, NEGLIGIBLE * space.unit)
         room = np.maximum(space.upper, -space.lower)
         one_move = np.minimum(room, space.spans).max()
         if self.found:

@@ -10,7 +10,7 @@ SPARSE_REACH = 4  # A flip of few changes is sought this many times as far as th
 AXIS_RADII = 2.5 ** -np.arange(4.0)  # A number alone is tried at these shares of its room.
 
 # The Gaussian process. Lengths are shares of the distance to beat.
-LEAST_MEMORY, MEMORY_A_FEATURE, MOST_MEMORY = 128, 7, 400  # It fits so many points.
+LEAST_MEMORY, MEMORY_A_FEATURE, MOST_MEMORY = 128, 9, 400  # It fits so many points.
 LAST_RAMP_ENDS = 3.0
 FARTHEST_FITTED = 100.0
 ADDITIVE, JOINT = 1.0, 0.3  # These weigh the two rough parts of the kernel.
@@ -43,6 +43,7 @@ CAUTION, CHANCE, WAITING = 1.3, 0.3, 3.0  # These weigh the parts of a query's h
 
 # The climb
 PATIENCE = 3  # It restarts after so many rounds without a gain.
+SCATTERED, SCATTER_REACH = 3, 1.5  # A reading restarts from the best of so many random points.
 THRIFT = 0.5  # A base point's height is its margin, less this share of the price of its cost.
 PRICE_RANGE = (0.03, 3.0)  # The price stays within these multiples of the row's deficit.
 
