@@ -12,6 +12,7 @@ TRACKS = {"true": "scores", "false": "labels"}
 LEVEL = 0.01  # Means that differ by no more than this are a tie.
 ON_A_THRESHOLD = 1e-6  # The last digit flips such a row, so a ratio to its optimum says nothing.
 CONTEST = ["track", "max_queries"]
+OVER_OPTIMUM = ["dfest", "dfest-inside", "dfest-shared", "treecf"]
 FLIP_METRICS = ["nearness", "valid", "changes", "plausibility", "durability", "diversity"]
 
 
@@ -80,7 +81,7 @@ def every_metric(trials: pd.DataFrame) -> Table:
 def over_optimum(trials: pd.DataFrame) -> Table:
     optimum = trials.groupby(["model", "seed"]).distance.transform("min")
     trials = trials[optimum > ON_A_THRESHOLD]
-    proved = trials[(trials.reference == "exact") & trials.explainer.isin(["dfest", "treecf"])]
+    proved = trials[(trials.reference == "exact") & trials.explainer.isin(OVER_OPTIMUM)]
     kind = np.where(proved.model.str.contains("logistic"), "logistic", "trees")
     norm = np.where(proved.model.str.endswith("L2"), ", Euclidean", ", Manhattan")
     proved = proved.assign(group=np.char.add(kind, norm), ratio=1 / proved.nearness)
@@ -92,6 +93,7 @@ def over_optimum(trials: pd.DataFrame) -> Table:
         ratios = np.exp(np.log(found.ratio).groupby(found.group).mean())
         cells = [f"{ratios[group]:.3f}" if group in ratios else "" for group in groups]
         method = f"dfest, {track}, {budget:,}" if name == "dfest" else name
+        method += f", {budget:,}" if name.startswith("dfest-") else ""
         rows.append([method, *cells, f"{found.ratio.max():.1f}", str(len(own) - len(found))])
     return Table("Distance over the proved optimum", ["method", *groups, "worst", "no flip"], rows)
 

@@ -94,6 +94,7 @@ class _Run:
         if normal is not None:
             # A ranking that is measured only in part is worse than the plane's own.
             if not (yield from by_labels(search.rank_by(normal, self._can_measure))):
+                self.budget.ran_out = True
                 return
             yield from self._along(normal)
         else:
