@@ -24,6 +24,7 @@ RELEASE = "39705a2"
 TREES, FITTED_ROWS = 300, 5000
 PROVED_ROWS, PROOF_SECONDS = 20, 8
 LARGE_BATCH, TIMED_BATCH = 1000, 200
+ON_A_THRESHOLD = 1e-6  # The last digit flips such a row, so a ratio to its optimum says nothing.
 SMALL_BUDGETS = (100, 300, 1000, 2000)
 
 
@@ -103,11 +104,14 @@ def over_the_optimum() -> Table:
             ]
         )
         best = np.minimum([each.nearest.distance for each in proofs], found.min(axis=0))
-        everything.append(found / best)
-        proved = f"{sum(each.proved for each in proofs)} of {PROVED_ROWS}"
-        rows.append([case.name, proved, *(f"{each:.3f}" for each in gmean(found / best, axis=1))])
-    rows.append(["all", "", *(f"{each:.3f}" for each in gmean(np.hstack(everything), axis=1))])
-    header = ["model", "proved", "1,000 rows, 300", "few rows, 300", "few rows, 2,500", "read"]
+        ratios = (found / best)[:, best > ON_A_THRESHOLD]
+        everything.append(ratios)
+        counts = sum(each.proved for each in proofs), (best <= ON_A_THRESHOLD).sum()
+        cells = [*map(str, counts), *(f"{each:.3f}" for each in gmean(ratios, axis=1))]
+        rows.append([case.name, *cells])
+    rows.append(["all", "", "", *(f"{each:.3f}" for each in gmean(np.hstack(everything), axis=1))])
+    header = ["model", "proved", "on a threshold"]
+    header += ["1,000 rows, 300", "few rows, 300", "few rows, 2,500", "read"]
     note = "Geometric means. Where the optimum is not proved, the nearest known flip stands in."
     return Table("Distance over the optimum", header, rows, note)
 

@@ -126,7 +126,9 @@ class _Column:
         self._axis = self._axes[0]
         cells = cells[np.isfinite(cells)]
         values = np.unique(cells)
-        self._has_all_values = self._axis.levels is not None or len(values) <= GRID
+        # Between a fraction's few values a threshold may lie anywhere, and must still be narrowed.
+        is_whole_range = bool(self._axis.step) and len(values) <= GRID
+        self._has_all_values = self._axis.levels is not None or is_whole_range
         if len(values) > GRID:
             # Most are spread as the rows are, and the others as the distinct values are.
             common = np.quantile(cells, np.linspace(0, 1, 3 * GRID // 4), method="nearest")
