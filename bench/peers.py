@@ -14,7 +14,7 @@ KINDS = ["forest", "boosting", "deep"]
 PEERS = ["surrogate", "bayes-plane", "deepfool", "hill-climb", "gradient", "cgba"]
 BUDGETS = [150, 500, 2000]
 TRACKS = {"true": "scores", "rounded": "rounded", "false": "labels"}
-SEEDS = 5
+SEEDS = 3
 AS_NEAR = 0.01  # A peer whose mean nearness is no more than this below dfest's counts as as near.
 
 

@@ -24,7 +24,6 @@ IMAGES = Path("docs/images")
 COPIES = {
     "figure4": ("run", {"loss_by_dims": "figure4_loss", "time_by_dims": "figure4_time"}),
     "figure5": ("run", {"loss_by_astar_budget": "figure5"}),
-    "leaderboard": ("run", {"nearness_by_max_queries_over_all_nearest_with_scores": "leaderboard"}),
     "breast_cancer": ("explain", {"clusters_row19": "figure7", "importance_row19": "figure8"}),
 }
 MODEL = paper.Paper(np.array([1, 1], dtype=np.int8), np.array([1.0, 3.0]))
