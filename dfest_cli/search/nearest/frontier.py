@@ -23,6 +23,9 @@ class Frontier:
         self._best: dict[int, Floats] = {}
         self._distances = np.full(self.n_features + 1, np.inf)
 
+    def emptied(self) -> "Frontier":
+        return Frontier(self.space, self.max_radius, self._max_changes)
+
     def margins(self, offsets: Floats) -> Asking[Floats]:
         """Of each of (..., d) offsets, once projected into the space."""
         rows = offsets.reshape(-1, self.n_features)

@@ -33,6 +33,12 @@ def split_by_row(numbered: Floats) -> dict[int, Indices]:
     return dict(zip(present.tolist(), np.split(order, starts)[1:], strict=True))
 
 
+def offer(frontiers: Sequence[Frontier], numbered: Floats) -> None:
+    """Each of these flips to the frontier that has its number."""
+    for row, places in split_by_row(numbered).items():
+        frontiers[row].offer(numbered[places, :-1])
+
+
 def in_step(*searches: Asking[Any]) -> Asking[list[Any]]:
     """As `together`, but never in several batches, or a row's turns would depend on its team."""
     return together(*searches, most_cells=np.inf)
@@ -113,8 +119,6 @@ class Ledger:
 
     def _note_flips(self, asked: Floats, answers: Floats) -> None:
         is_flip = answers[:, MARGIN] > 0
-        flips = asked[is_flip]
-        for row, places in split_by_row(flips).items():
-            self.frontiers[row].offer(flips[places, :-1])
+        offer(self.frontiers, asked[is_flip])
         for overshoot in asked[~is_flip & (answers[:, ONE_SIDED] > 0)]:
             self.overshoots[int(overshoot[-1])] = overshoot[:-1]

@@ -1,7 +1,9 @@
 """The spaces of several rows as arrays, so that one NumPy call serves all of them."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -56,6 +58,18 @@ class Spaces:
         axes = [replace(axis, column=at, is_number=True) for at, axis in enumerate(axes)]
         self._all_axes = Space(self.origin.ravel(), axes)
         self.ruled = [row for row, space in enumerate(spaces) if space.rules]
+
+    def short_of(self, limits: Floats) -> Self:
+        """The same, where no axis goes past its (n, axes) limit. A limit of 0 is none."""
+        spaces, axes = copy(self), slice(self.n_axes)
+        spaces.lower, spaces.upper = self.lower.copy(), self.upper.copy()
+        np.copyto(spaces.lower[:, axes], limits, where=limits < 0)
+        np.copyto(spaces.upper[:, axes], limits, where=limits > 0)
+        spaces._all_axes = copy(self._all_axes)
+        spaces._all_axes.lower = spaces.lower[:, axes].ravel()
+        spaces._all_axes.upper = spaces.upper[:, axes].ravel()
+        spaces._all_axes.is_open = False
+        return spaces
 
     def snapped(self, moves: Floats) -> Floats:
         """As `Space.project`, for (n, points, axes) moves, and without the rules."""

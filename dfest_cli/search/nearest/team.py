@@ -15,7 +15,7 @@ from dfest_cli.core.budget import Budget
 from dfest_cli.core.steps import CALL_CELLS, Asking
 from dfest_cli.search.asking import UNSEEN, limited
 from dfest_cli.search.nearest.frontier import Frontier
-from dfest_cli.search.nearest.ledger import MARGIN, Ledger, in_step, tagged
+from dfest_cli.search.nearest.ledger import MARGIN, Ledger, in_step, offer, tagged
 from dfest_cli.search.nearest.spaces import Spaces
 
 WIDEST_GROUP = 8192  # The rows that share calls have at most so many coordinates in all.
@@ -37,11 +37,20 @@ class Team:
         self.frontiers: list[Frontier] = [ledger.frontiers[row] for row in rows.tolist()]
         self.spaces = Spaces([frontier.space for frontier in self.frontiers])
         self._allowances: list[Floats] = []  # A part of a part draws on both.
+        self._is_apart = False
 
     def allowed(self, queries: Floats | float) -> Self:
         """The same rows, for a part of the work on which each may spend only so many queries."""
         team = copy(self)
         team._allowances = [*self._allowances, np.minimum(self.left, queries)]
+        return team
+
+    def apart(self, limits: Floats) -> Self:
+        """The same rows, short of (n, axes) limits. They know only the flips that they find."""
+        team = copy(self)
+        team.spaces = self.spaces.short_of(limits)
+        team.frontiers = [frontier.emptied() for frontier in self.frontiers]
+        team._is_apart = True
         return team
 
     def only(self, which: Sequence[bool] | Sequence[int]) -> "Team":
@@ -143,6 +152,9 @@ class Team:
         margins = np.full(len(lines), UNSEEN)
         answers: Floats = yield numbered[is_sent]
         margins[is_sent] = answers[:, kind]
+        if self._is_apart:
+            is_flip = answers[:, MARGIN] > 0
+            offer(self.frontiers, tagged(offsets[is_sent][is_flip], lines[is_sent][is_flip]))
         return margins
 
 

@@ -27,6 +27,7 @@ LATE_SHARE, LATE_SAVINGS = 0.15, 0.2  # The last rounds try for so much less.
 # one, are stretched out to their distance, or are left as long as they are.
 SHORTENED, THINNED, CROSSED, WITH_NEW_MOVE, STRETCHED, LEFT_AS_IT_IS = 0.8, 0.1, 0.2, 0.5, 0.2, 0.5
 ASIDE_SHARE, ASIDE_STEP = 0.65, 0.8  # From labels, so many queries lie so far to the side.
+DETOUR_LIMIT = 0.6  # A detour may make this share of the best flip's largest move.
 
 # Plans
 EXCHANGED = 24  # All pairs of so many options are tried.

@@ -13,6 +13,7 @@ from dfest_cli.core.steps import Asking
 from dfest_cli.search.asking import limited, remembered
 from dfest_cli.search.nearest import singles
 from dfest_cli.search.nearest.climb import climb
+from dfest_cli.search.nearest.detour import detour
 from dfest_cli.search.nearest.flatness import FEW_FEATURES, follow_plane
 from dfest_cli.search.nearest.guess import guess
 from dfest_cli.search.nearest.ledger import for_row, in_step
@@ -208,10 +209,20 @@ class Course:
         calls = pace.calls_before_polishing
         if not self.kind.has_scores:
             rounds, count = paces.guesses(queries, calls, n_features)
-            return guess(team, process, rounds, count, rng, is_last=True)
+            guessing = guess(team, process, rounds, count, rng, is_last=True)
+            return in_step(guessing, self._detour(team, queries - rounds * count, rounds))
         is_whole = self.guide is not None and self.guide.sees_every_way
         # A reading that may miss a class has had its turn in the first steps.
         guide = None if self._is_read and not is_whole else self.guide
         rounds = pace.read_rounds if is_whole else calls
         probes = paces.probes(queries, calls, n_features)
         return climb(team, rounds, probes, guide, rng, swap_gains=swap_gains)
+
+    def _detour(self, team: Team, queries: float, calls: int) -> Asking[None]:
+        """With the queries that the guesses have no calls for. A plane has no second basin."""
+        if queries < paces.DETOUR_FROM or self.kind is Kind.FLAT:
+            return
+        yield from team.pause(paces.CALLS_BEFORE_DETOUR)
+        rounds, count = paces.detour(queries, calls, team.spaces.n_features)
+        starts = self.opening.offsets
+        yield from detour(team.allowed(queries), starts, rounds, count, self._rng("detour"))

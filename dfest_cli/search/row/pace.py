@@ -21,6 +21,8 @@ MOST_STARTS, STARTS_SHARE = 8, 0.12
 FIRST_GUESSES, GUIDED_GUESSES = 130, 40
 GUESS_CALLS, PLENTY = 10, 1000  # With more queries than that, calls are the scarcer.
 FEWEST_GUESSES, MOST_GUESSES = 4, 40  # These are of one round.
+DETOUR_FROM, MOST_DETOUR_GUESSES = 500, 100
+CALLS_BEFORE_DETOUR, CALLS_AFTER_DETOUR = 5, 9  # In the latter, the guesses refine what it found.
 FEWEST_PROBES, PROBES_A_FEATURE = 12, 2  # These are of one round of a climb.
 FIRST_READ_ROUNDS, READ_ROUNDS = 3, 5
 QUERIES_A_READ_ROUND = 1000  # A larger budget buys a reading further rounds.
@@ -37,6 +39,12 @@ def guesses(queries: float, calls: float, n_features: int = 0) -> tuple[int, int
     wanted = max(sqrt(queries / 5), queries / max(1, calls))
     count = ceil(np.clip(wanted, FEWEST_GUESSES, max(MOST_GUESSES, n_features)))
     return int(min(calls, ceil(queries / count))), count
+
+
+def detour(queries: float, calls: int, n_features: int) -> tuple[int, int]:
+    """As `guesses`, for a detour beside so many calls of the other guesses."""
+    rounds = max(1, calls - CALLS_BEFORE_DETOUR - CALLS_AFTER_DETOUR)
+    return rounds, min(ceil(queries / rounds), max(MOST_DETOUR_GUESSES, n_features))
 
 
 def probes(queries: float, calls: float, n_features: int) -> int:
