@@ -29,10 +29,14 @@ def sizes(clusters: Clusters) -> Indices:
     return counts
 
 
+def norms(clusters: Clusters) -> Floats:
+    """The length of each cluster as a vector. It is 1 for all zeros, so that it can divide."""
+    return np.asarray(np.sqrt(np.maximum(sizes(clusters), 1)))
+
+
 def directions(clusters: Clusters) -> Floats:
     """The unit vector through the centre of each cluster."""
-    norms = np.sqrt(np.maximum(sizes(clusters), 1))
-    return np.asarray(clusters / norms[..., None])
+    return np.asarray(clusters / norms(clusters)[..., None])
 
 
 def first_occurrences(clusters: Clusters) -> Indices:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.steps import Asking, Result, Steps, relay
@@ -83,29 +82,6 @@ def until(steps: Asking[Any], is_done: Callable[[], bool]) -> Asking[None]:
         while not is_done():
             offsets = steps.send((yield offsets))
     steps.close()
-
-
-def confined(space: Space, steps: Asking[Result]) -> Asking[Result]:
-    """Runs a search along clusters of numbers inside the space.
-
-    A ray counts as flipping only once every feature that it names has really moved. Else the
-    top k would fill with one flip under many names.
-    """
-
-    def ask(offsets: Floats) -> Asking[Floats]:
-        allowed, margins = widened(space, offsets), np.full(len(offsets), UNSEEN)
-        if (whole := space.changes(allowed) == space.changes(offsets)).any():
-            margins[whole] = yield allowed[whole]
-        return margins
-
-    return relay(steps, ask)
-
-
-def widened(space: Space, offsets: Floats) -> Floats:
-    """Allowed offsets from those of the first coordinates."""
-    whole = np.zeros((len(offsets), len(space.free)))
-    whole[:, : offsets.shape[1]] = offsets
-    return space.project(whole)
 
 
 def hashes(offsets: Floats) -> list[int]:

@@ -84,9 +84,9 @@ def pivots(low: Floats, high: Floats, count: int) -> Floats:
 
 
 def bracket(low: Floats, high: Floats, radii: Floats, flipped: Mask) -> tuple[Floats, Floats]:
-    """The new bracket around the first flip among each row of rising `radii`."""
-    high = np.minimum(high, np.where(flipped, radii, np.inf).min(axis=1))
-    cleared = np.where(radii < high[:, None], radii, 0).max(axis=1)
+    """The new bracket around the first flip among the `radii` of each ray."""
+    high = np.minimum(high, np.where(flipped, radii, np.inf).min(axis=-1))
+    cleared = np.where(radii < high[..., None], radii, 0).max(axis=-1)
     return np.maximum(np.where(low < high, low, 0), cleared), high
 
 

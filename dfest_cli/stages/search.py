@@ -34,7 +34,8 @@ def _own_search(cases: Sequence[Case]) -> None:
     """The cases are of one subject, whose settings may differ only in the budget."""
     if not cases:
         return
-    inside = readable_inside(cases[0])
+    guided = [case for case in cases if case.oracle.has_scores and not case.retries_from_labels]
+    inside = readable_inside(guided[0]) if guided else None
     calls: list[list[Call]] = [[] for _ in cases]
     seekers = [_seeker(case, inside, own) for case, own in zip(cases, calls, strict=True)]
     seek(seekers, cases[0].settings.seed, cases[0].settings.max_changes)

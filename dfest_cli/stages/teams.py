@@ -108,17 +108,18 @@ class _Team:
         return True
 
     def dialogues(self) -> list[Dialogue[None]]:
-        return [self._ask(row, places) for row, places in split_by_row(self._asked).items()]
+        return [self._turn(row, places) for row, places in split_by_row(self._asked).items()]
 
-    def _ask(self, row: int, places: Indices) -> Dialogue[None]:
-        seeker, offsets = self._seekers[row], self._asked[places, :-1]
-        try:
-            self._answers[places] = yield from seeker.problem.oracle.ask_margins_both_ways(offsets)
-        except ModelFailed as failure:
-            seeker.failure = failure
+    def _turn(self, row: int, places: Indices) -> Dialogue[None]:
+        seeker = self._seekers[row]
+        yield from _guarded(seeker, self._ask(seeker, places))
+        if seeker.failure:
             self._search.give_up(row)
-        else:
-            seeker.watch(offsets, self._answers[places, 0])
+
+    def _ask(self, seeker: Seeker, places: Indices) -> Dialogue[None]:
+        offsets = self._asked[places, :-1]
+        self._answers[places] = yield from seeker.problem.oracle.ask_margins_both_ways(offsets)
+        seeker.watch(offsets, self._answers[places, 0])
 
     def _guide(self, rows: Sequence[int], spaces: Spaces) -> Guide | None:
         seekers = [self._seekers[row] for row in rows]

@@ -98,11 +98,6 @@ class Listing:
             # First of all, each feature moves as far as it did in the cluster next door.
             kept = _steps(ranking.rays[positions])[moves.source] * np.sqrt(sizes(neighbours))
             radii = np.sort(np.column_stack([inner, np.minimum(kept, radius), radii]))
-        if ranking.minimal:  # an added feature counts only if the others can then move less
-            grown = sizes(neighbours) > sizes(clusters)[moves.source]
-            short = (ranking.rays.low[positions] / np.sqrt(sizes(clusters)))[moves.source]
-            most = np.where(grown, short * np.sqrt(sizes(neighbours)), np.inf)
-            radii = np.minimum(radii, most[:, None])
         ranking.add((yield from first_flips(neighbours, radii)))
 
     def _worth_moving(self, clusters: Clusters, kth_distance: float) -> Mask:

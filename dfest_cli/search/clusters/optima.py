@@ -18,17 +18,14 @@ from dfest_cli.search.clusters.tuning import (
     SAME_BASIN,
     SKETCH_TOLERANCE,
 )
-from dfest_cli.search.clusters.uniform import Ways, random_signs
+from dfest_cli.search.clusters.uniform import random_signs
 from dfest_cli.search.rays import Rays, measure, probe_at
 
 
 class Optima:
-    def __init__(
-        self, n_features: int, max_radius: float, ways: Ways, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, n_features: int, max_radius: float, rng: np.random.Generator) -> None:
         self.clusters = np.empty((0, n_features), dtype=np.int8)
         self._max_radius = max_radius
-        self._ways = ways
         self._rng = rng
         # A dense cluster c is predicted at min over optima of (level - slope . c).
         self._levels: Floats = np.empty(0)
@@ -55,7 +52,7 @@ class Optima:
         for level, slopes in sketches:
             self._levels = np.append(self._levels, level)
             self._slopes = np.concatenate([self._slopes, slopes[None]])
-        starts = self._ways.allow(self._aimed(count))
+        starts = self._aimed(count)
         starts = starts[starts.any(axis=1)]
         predicted = (self._levels - starts @ self._slopes.T).min(axis=1)
         rays = Rays.flipping_at(starts, np.minimum(EARLY_SHARE * predicted, self._max_radius))
@@ -65,9 +62,7 @@ class Optima:
     def _sketch(self, cluster: Clusters, distance: float) -> Steps[tuple[float, Floats]]:
         members = np.flatnonzero(cluster)
         drops = Moves(np.zeros_like(members), members, np.zeros_like(cluster[members]))
-        dense = self._ways.allow(
-            np.where(cluster == 0, random_signs(cluster.shape, self._rng), cluster)
-        )
+        dense = np.where(cluster == 0, random_signs(cluster.shape, self._rng), cluster)
         clusters = np.concatenate([dense[None], drops.applied_to(cluster[None])])
         flips = sizes(clusters) > 0
         flips[flips] = yield from probe_at(clusters[flips], self._max_radius)

@@ -3,19 +3,17 @@
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices
-from dfest_cli.core.clusters import sizes
 from dfest_cli.core.steps import Steps
 from dfest_cli.search.clusters.moves import keys
-from dfest_cli.search.rays import EXACT, Rays, is_wide, narrow, pivots, probes_for
+from dfest_cli.search.rays import Rays, is_wide, narrow, pivots, probes_for
 
 
 class Ranking:
-    def __init__(self, n_features: int, max_radius: float, minimal: bool = False) -> None:
+    def __init__(self, n_features: int, max_radius: float) -> None:
         self.rays = Rays.flipping_at(np.empty((0, n_features), dtype=np.int8), 0)
         self.keys: list[int] = []
         self.n_features = n_features
         self.max_radius = max_radius
-        self.minimal = minimal
 
     def add(self, rays: Rays) -> None:
         """Take in flipping rays. Of two brackets for one cluster, the nearer stays."""
@@ -51,20 +49,6 @@ class Ranking:
             others = others[(rays.low[others] < radius) & (rays.high[others] > radius)]
             if len(others):
                 yield from narrow(rays, others, np.full((len(others), 1), radius))
-        if self.minimal and self._drop_padded(k):
-            yield from self.settle(k, tolerance)
-
-    def _drop_padded(self, k: int) -> bool:
-        """Drops each of the top k that holds a smaller cluster which flips as soon, if any does."""
-        rays, top = self.rays, self.top(k)
-        counts = sizes(rays.clusters)
-        shared = rays.clusters[top].astype(np.float32) @ rays.clusters.T.astype(np.float32)
-        holds = (shared == counts) & (counts < counts[top, None])
-        moves = rays.high / np.sqrt(counts)
-        padded = top[(holds & (moves * (1 - 2 * EXACT) <= moves[top, None])).any(axis=1)]
-        kept = np.setdiff1d(np.arange(len(rays)), padded)
-        self.rays, self.keys = rays[kept], [self.keys[at] for at in kept.tolist()]
-        return bool(len(padded))
 
     def _contenders(self, positions: Indices, k: int, tolerance: float) -> Indices:
         high = np.minimum(self.rays.high[positions], self.kth_distance(k))

@@ -39,8 +39,6 @@ from dfest_cli.search.rays import (
     probe_at,
 )
 
-ANY_WAY = uniform.Ways()
-
 
 @dataclass
 class ClusterSearch:
@@ -53,30 +51,16 @@ class ClusterSearch:
     precursors: int = PRECURSORS
     astar_budget: int | None = None
     enter_phase: Callable[[str], None] = lambda name: None
-    ways: uniform.Ways = ANY_WAY
-    precision: float = EXACT
-    minimal: bool = False  # whether to pass over clusters that flip just as well without a feature
 
     def __post_init__(self) -> None:
-        self.ranking = Ranking(self.n_features, self.max_radius, self.minimal)
+        self.ranking = Ranking(self.n_features, self.max_radius)
         self._listing = Listing(self.ranking, self.astar_budget or np.inf, self.rng)
-        self._optima = Optima(self.n_features, self.max_radius, self.ways, self.rng)
-        self.starts = Starts(self.ranking, self._optima, self.top_k, self.ways, self.rng)
+        self._optima = Optima(self.n_features, self.max_radius, self.rng)
+        self.starts = Starts(self.ranking, self._optima, self.top_k, self.rng)
         self.screened = SCREENED
         self._passed: set[int] = set()  # the keys of clusters that a descent need not revisit
         # A marginal feature changes a dense cluster's distance by about 1 part in d^2.
         self._tolerance = min(5e-3, 1 / (4 * self.n_features**2))
-
-    def from_hints(self, flips: Floats, slopes: Floats | None) -> Steps[Rays]:
-        """The whole search, from slopes or else from the directions of known flips."""
-        if slopes is not None and slopes.any():
-            yield from self.rank_by(slopes)
-        else:
-            self.prune()
-            yield from self._descend_from(
-                self.starts.toward(flips[flips.any(axis=1)][-2:], self.precursors)
-            )
-        return (yield from self.finish())
 
     def rank_by(
         self, slopes: Floats, can_measure: Callable[[], bool] = lambda: True
@@ -85,8 +69,7 @@ class ClusterSearch:
 
         It returns False if it has left them in that order, for lack of queries.
         """
-        allowed = slopes * (self.ways.allow(np.sign(slopes).astype(np.int8)) != 0)
-        ranked = islice(by_alignment(allowed if allowed.any() else slopes), CANDIDATES * self.top_k)
+        ranked = islice(by_alignment(slopes), CANDIDATES * self.top_k)
         clusters = np.array([cluster for _, cluster in ranked])
         if (yield from self.verify_roughly(clusters[: self.top_k])):
             if not can_measure():
@@ -188,7 +171,7 @@ class ClusterSearch:
 
     def _list_exactly(self) -> Steps[None]:
         yield from self._listing.complete(self.top_k, self._tolerance)
-        yield from self._listing.complete(self.top_k, self.precision)
+        yield from self._listing.complete(self.top_k, EXACT)
 
     def _scan(self) -> Steps[None]:
         k = self.top_k

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, batches, lengths
+from dfest_cli.core.arrays import Floats, batches
 from dfest_cli.core.clusters import axes
 from dfest_cli.core.steps import Steps, together
 from dfest_cli.search.clusters import uniform
@@ -20,7 +20,6 @@ class Starts:
     ranking: Ranking
     optima: Optima
     top_k: int
-    ways: uniform.Ways
     rng: np.random.Generator
 
     def first(self, precursors: int, background: Floats, n_rows: int = 0) -> Steps[Rays]:
@@ -35,14 +34,6 @@ class Starts:
             radii = uniform.ladder(len(rows), self.ranking.max_radius, ratio=2)
             starts += (yield from first_to_flip(uniform.toward(rows), radii, rounds=2))[0]
         return starts
-
-    def toward(self, flips: Floats, precursors: int) -> Steps[Rays]:
-        """The directions of these flips; or if none of those flips, random rays."""
-        starts = self.ranking.rays[:0]
-        if len(flips):
-            radii = np.minimum(lengths(flips)[:, None] * [1, 1.5, 2.5, 6], self.ranking.max_radius)
-            starts = (yield from first_to_flip(uniform.toward(flips), radii, rounds=1))[0]
-        return starts if len(starts) else (yield from self._random(precursors))
 
     def again(self, count: int, *, with_axes: bool) -> Steps[Rays]:
         """Restarts, from about `count` rays tested."""
@@ -65,7 +56,7 @@ class Starts:
         for batch in batches(count, d, 2**24):
             per_group = -(-len(range(count)[batch]) // STARTS_PER_SOURCE)
             candidates = uniform.random_signs((STARTS_PER_SOURCE, per_group, d), self.rng)
-            starts += (yield from first_to_flip(self.ways.allow(candidates), radii, rounds=1))[0]
+            starts += (yield from first_to_flip(candidates, radii, rounds=1))[0]
         return starts[np.argsort(starts.high, kind="stable")[:STARTS_PER_SOURCE]]
 
     def _best_axis(self) -> Steps[Rays]:
@@ -76,9 +67,7 @@ class Starts:
     def _nearby(self) -> Steps[Rays]:
         """Where optima are many, good ones tend to share features with other good ones."""
         centres = self.rng.choice(self.ranking.top(3 * self.top_k), STARTS_PER_SOURCE)
-        candidates = self.ways.allow(
-            uniform.around(self.ranking.rays.clusters[centres], 8, self.rng)
-        )
+        candidates = uniform.around(self.ranking.rays.clusters[centres], 8, self.rng)
         return (
             yield from first_to_flip(
                 candidates, self._beyond_kth(STARTS_PER_SOURCE, 1.5, 3), rounds=2
@@ -91,7 +80,7 @@ class Starts:
         They are also tried inside the best distance, where a tree may have an island of flips.
         """
         shape = (count, self.ranking.n_features)
-        drawn = self.ways.allow(self.rng.integers(-1, 2, shape, dtype=np.int8))
+        drawn = self.rng.integers(-1, 2, shape, dtype=np.int8)
         known = set(self.ranking.keys)
         drawn = drawn[
             list({key: i for i, key in enumerate(keys(drawn)) if key not in known}.values())

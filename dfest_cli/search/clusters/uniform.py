@@ -1,7 +1,5 @@
 """Uniform search: rays for descents to start from, drawn at random or taken from the data."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dfest_cli.core.arrays import Clusters, Floats, lengths
@@ -9,18 +7,6 @@ from dfest_cli.core.clusters import cluster_of
 from dfest_cli.core.steps import Steps
 
 FIRST_ROWS = 32
-
-
-class Ways(NamedTuple):
-    """The least and the greatest sign that each feature may take."""
-
-    least: int | Clusters = -1
-    greatest: int | Clusters = 1
-
-    def allow(self, clusters: Clusters) -> Clusters:
-        """The clusters without the moves that their features cannot make."""
-        allowed: Clusters = np.minimum(np.maximum(clusters, self.least), self.greatest)
-        return allowed
 
 
 def random_signs(shape: tuple[int, ...], rng: np.random.Generator) -> Clusters:

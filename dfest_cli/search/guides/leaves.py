@@ -8,6 +8,7 @@ from dfest_cli.core.arrays import Floats, Indices
 from dfest_cli.core.inside import Trees
 
 NO_AXIS = -1
+LEAST_CUT = 1e-100
 # Gains and places are added up and sorted as whole numbers, so that no row's digits depend on the
 # rows before it. A margin of 1 is the first of these, and each list has the room of the second.
 GAIN_UNIT, LIST_ROOM = 2**28, 2**46
@@ -99,7 +100,9 @@ class Leaves:
         node = paths.node
         cells = paths.line * self._matrix.shape[1] + trees.column[node]
         axis, slope = columns.axes.take(cells), columns.slopes.take(cells)
-        cut = (trees.threshold[node] - columns.own.take(cells)) / slope
+        # A value on its threshold goes left, so the least rise is a cut too.
+        ways = trees.threshold[node] - columns.own.take(cells)
+        cut = np.where(ways == 0, LEAST_CUT, ways) / slope
         is_cut = (axis != NO_AXIS) & ~np.isnan(cut)
         is_moving = is_cut & (axis == paths.axis)
         low, high = paths.low.copy(), paths.high.copy()

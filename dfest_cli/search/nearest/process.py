@@ -109,7 +109,7 @@ class Process:
         features = self._features(offsets)
         kernel, rough = self._kernel_parts(features)
         kernel += rough
-        own_rough = self._fitted_roughness * (tuning.ADDITIVE * features.sizes + tuning.JOINT)
+        own_rough = self._fitted_roughness * (features.sizes + tuning.JOINT)
         prior = 1 + (features.linear**2).sum(axis=2) + own_rough
         left = prior - np.einsum("nij,nij->ni", kernel @ self._inverse, kernel)
         deviations = np.sqrt(np.maximum(left, 1e-12) * self._variance)
@@ -120,7 +120,7 @@ class Process:
         n_rows, n_axes = len(moves), self.spaces.n_axes
         linear = (self._weights[:, None] @ self._known.linear)[:, 0]
         additive = (self._weights[:, None] @ self._known.additive)[:, 0]
-        additive *= tuning.ADDITIVE * self._fitted_roughness
+        additive *= self._fitted_roughness
 
         ladders = options.ladders(moves).transpose(0, 2, 1)
         n_ramps = RAMPS * n_axes
@@ -211,7 +211,6 @@ class Process:
         joint = 2 * rough
         joint -= features.sizes[:, :, None] - np.log(tuning.JOINT)
         joint -= known.sizes[:, None]
-        rough *= tuning.ADDITIVE
         rough += np.exp(joint, out=joint)
         rough *= self._fitted_roughness[..., None]
         linear = features.linear @ known.linear.transpose(0, 2, 1)

@@ -31,6 +31,15 @@ def draw_in(team: Team, flips: Floats, rounds: int, probes: int) -> Asking[Float
     return at(high)
 
 
+def plunge(team: Team) -> Asking[None]:
+    """A row with a very near flip may lie on a threshold, where a move of any size flips it."""
+    flips, radii = team.best()
+    is_near = radii < tuning.VERY_NEAR * team.spaces.unit
+    yield from team.ask(
+        team.spaces.project(flips[:, None] * tuning.PLUNGES[:, None]), is_near[:, None]
+    )
+
+
 def pull_back(
     team: Team, flips: Floats, probes: int, least: float = tuning.LEAST_PULL
 ) -> Asking[Floats]:

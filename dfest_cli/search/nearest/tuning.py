@@ -13,7 +13,7 @@ AXIS_RADII = 2.5 ** -np.arange(4.0)  # A number alone is tried at these shares o
 LEAST_MEMORY, MEMORY_A_FEATURE, MOST_MEMORY = 128, 9, 400  # It fits so many points.
 LAST_RAMP_ENDS = 3.0
 FARTHEST_FITTED = 100.0
-ADDITIVE, JOINT = 1.0, 0.3  # These weigh the two rough parts of the kernel.
+JOINT = 0.3  # This weighs the joint part of the kernel, beside the additive one.
 SCORE_NOISE, LABEL_NOISE = 0.02, 0.05  # The first is a variance, and the second a deviation.
 ROUGHNESS_RANGE, ROUGHNESS_PACE = (1e-3, 3.0), 1.0
 LEAST_RELEVANCE, MOST_EFFECT, RELEVANCE_PACE = 0.3, 6.0, 0.3
@@ -58,3 +58,7 @@ MOST_GROWTH = 3.0
 # Pulling back
 MOST_PULLED = 32  # Only a flip's largest moves are pulled back.
 LEAST_PULL, PULL_ROUNDS = 0.002, 3
+VERY_NEAR, PLUNGES = (
+    1e-3,
+    10.0 ** -np.arange(1, 11),
+)  # A flip within so many spans tries these shares.

@@ -10,20 +10,20 @@ import numpy as np
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.steps import Asking
-from dfest_cli.search.asking import limited, remembered
+from dfest_cli.search.asking import limited
+from dfest_cli.search.interactions.search import Interactions
 from dfest_cli.search.nearest import singles
 from dfest_cli.search.nearest.climb import climb
 from dfest_cli.search.nearest.detour import detour
 from dfest_cli.search.nearest.flatness import FEW_FEATURES, follow_plane
 from dfest_cli.search.nearest.guess import guess
-from dfest_cli.search.nearest.ledger import for_row, in_step
+from dfest_cli.search.nearest.ledger import in_step
 from dfest_cli.search.nearest.process import Process
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.slopes import CALLS_A_DESCENT, are_parallel, descend
 from dfest_cli.search.nearest.team import Team
 from dfest_cli.search.row import kinds
 from dfest_cli.search.row import pace as paces
-from dfest_cli.search.row.interactions import Interactions
 from dfest_cli.search.row.kinds import Kind, Opening
 from dfest_cli.search.row.pace import Pace
 from dfest_cli.search.row.polish import polish
@@ -35,7 +35,6 @@ class Course:
     """A team whose rows each have a flip, and all that its steps hand on to the next.
 
     Attributes:
-        interactions: a search for each row of the ledger.
         slopes: (n, axes), toward a flip, where those have been measured or fitted.
         is_settled: whether the nearest flip is known already, as that behind a plane is.
     """
@@ -44,7 +43,7 @@ class Course:
     opening: Opening
     pace: Pace
     seed: int
-    interactions: Sequence[Interactions]
+    interactions: Interactions
     guide_for: Callable[[Team], Guide | None]
     kind: Kind
     guide: Guide | None = None
@@ -178,7 +177,7 @@ class Course:
 
     def _side_by_side(self, process: Process, swap_gains: Floats | None) -> Asking[None]:
         team, pace = self.team, self.pace
-        shares = pace.shares(team.spaces.n_numbers, self.interactions[0].top_k)
+        shares = pace.shares(team.spaces.n_numbers, self.interactions.top_k)
         if not team.spaces.n_numbers:
             shares = shares.for_categories_alone()
         if self.is_settled:
@@ -190,16 +189,14 @@ class Course:
         for_simplest = team.allowed(shares.simplest * scale)
         labelled = None if self.kind.has_scores else process.copy()
         searches: list[Asking[Any]] = [
-            simplest(for_simplest, shares.simplest, labelled, self.guide, self._rng)
+            simplest(for_simplest, shares.simplest, calls, labelled, self.guide, self._rng)
         ]
         if not self.is_settled:
             for_nearest = team.allowed(shares.nearest * scale)
             searches.append(self._nearest(for_nearest, shares.nearest, process, swap_gains))
-        for line, row in enumerate(team.rows.tolist()):
-            slopes = None if self.slopes is None else self.slopes[line]
-            search = self.interactions[row].search(team.frontiers[line].members(), slopes)
-            budget = Budget(shares.clusters * scale[line])
-            searches.append(for_row(limited(remembered(search), budget, calls), row))
+        for_clusters = team.allowed(shares.clusters * scale)
+        rng = self._rng("clusters")
+        searches.append(self.interactions.search(for_clusters, calls, self.slopes, rng))
         yield from limited(in_step(*searches), Budget(), calls)
 
     def _nearest(

@@ -6,13 +6,15 @@ from dfest_cli.search.nearest.ledger import in_step
 from dfest_cli.search.nearest.profiles import Guide
 from dfest_cli.search.nearest.slopes import descend
 from dfest_cli.search.nearest.team import Team
-from dfest_cli.search.nearest.tighten import draw_in, pull_back
+from dfest_cli.search.nearest.tighten import draw_in, plunge, pull_back
 
 DESCENTS, PASSES = 3, 2
 
 
 def polish(team: Team, is_smooth: bool, probes: int, guide: Guide | None) -> Asking[None]:
     """The nearest flip comes first, and the simplest ones get at most half of the queries."""
+    if not is_smooth:
+        yield from plunge(team)
     members = team.members()
     nearest, others = members[:, :1], members[:, 1:]
     for_others = team.allowed(team.left / 2)

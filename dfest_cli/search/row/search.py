@@ -15,6 +15,7 @@ from dfest_cli.core.budget import Budget
 from dfest_cli.core.explanation import Stopped
 from dfest_cli.core.steps import Asking, relay
 from dfest_cli.search.asking import limited, until
+from dfest_cli.search.interactions.search import Interactions
 from dfest_cli.search.nearest import starts
 from dfest_cli.search.nearest.climb import climb
 from dfest_cli.search.nearest.frontier import Frontier
@@ -26,7 +27,6 @@ from dfest_cli.search.nearest.spaces import Spaces, layout_of
 from dfest_cli.search.nearest.team import Team
 from dfest_cli.search.nearest.tighten import draw_in
 from dfest_cli.search.row.course import Course
-from dfest_cli.search.row.interactions import Interactions
 from dfest_cli.search.row.kinds import Kind, Opening
 from dfest_cli.search.row.pace import Pace, most_calls
 from dfest_cli.search.row.shares import usual_budget
@@ -71,7 +71,7 @@ class RowsSearch:
         calls = most_calls(self._queries, first.space.n_moving, first.n_features)
         frontiers = [Frontier(each.space, each.max_radius, max_changes) for each in problems]
         self._ledger = Ledger(frontiers, self._queries, calls)
-        self._interactions = [Interactions(each, self._rng()) for each in problems]
+        self._interactions = Interactions(first.top_k)
         self._tried_whole: set[int] = set()
 
     def steps(self) -> Asking[list[Explanation]]:
@@ -87,21 +87,29 @@ class RowsSearch:
         return np.random.default_rng(self._seed)
 
     def _search(self) -> Asking[None]:
-        searches = []
+        listings = []
         for row, problem in enumerate(self._problems):
             if moves := starts.all_moves(problem.space, self._queries):
-                searches.append(for_row(self._try_whole(row, moves), row))
+                frontier = self._ledger.frontiers[row]
+                listing = starts.fewest_changes(frontier, moves, self._queries, stop=False)
+                listings.append(for_row(listing, row))
                 self._tried_whole.add(row)
+        searches = [self._try_whole(listings)]
         others = [row for row in range(len(self._problems)) if row not in self._tried_whole]
         if others:
             searches.append(self._open(Team(self._ledger, np.array(others))))
         yield from in_step(*searches)
 
-    def _try_whole(self, row: int, moves: list[starts.Moves]) -> Asking[None]:
-        frontier = self._ledger.frontiers[row]
-        yield from starts.fewest_changes(frontier, moves, self._queries, stop=False)
-        # Every point has been asked about, so the interactions come from memory.
-        yield from self._interactions[row].search(frontier.flips())
+    def _try_whole(self, listings: list[Asking[None]]) -> Asking[None]:
+        yield from in_step(*listings)
+        ledger = self._ledger
+        if rows := [row for row in sorted(self._tried_whole) if ledger.frontiers[row].found]:
+            # Every point has been asked about, so the interactions come from memory.
+            team = Team(ledger, np.array(rows))
+            calls = int(ledger.most_calls)
+            yield from self._interactions.search(
+                team, calls, None, self._rng(), is_from_memory=True
+            )
 
     def _open(self, team: Team) -> Asking[None]:
         """Asks about real rows. Those of the team that then have a flip go on together."""
@@ -182,7 +190,7 @@ class RowsSearch:
 
     def _explanation(self, row: int) -> Explanation:
         frontier = self._ledger.frontiers[row]
-        interactions: Floats = self._interactions[row].flips(frontier)
+        interactions = self._interactions.flips(row, frontier)
         explanation = Explanation.from_search(interactions, frontier.flips(), frontier.space.cost)
         return replace(explanation, stopped=self._why_stopped(row))
 

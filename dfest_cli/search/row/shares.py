@@ -8,7 +8,7 @@ USUAL_QUERIES = 8000
 USUAL_QUERIES_A_FEATURE = 250
 USUAL_TOP_K = 8
 NEAREST_FIRST = 1500  # So many queries go to the nearest flip, but for the least that is spare.
-CLUSTERS_SHARE, SIMPLEST_SHARE = 0.12, 0.16  # These are of the spare queries.
+CLUSTERS_SHARE, SIMPLEST_SHARE = 0.2, 0.16  # These are of the spare queries.
 LEAST_SPARE = 0.1  # However small the budget, this much of it is not kept for the nearest flip.
 MOST_FOR_CLUSTERS = 0.8  # A long list of clusters still leaves the rest of the spare queries.
 

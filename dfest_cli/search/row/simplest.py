@@ -17,11 +17,13 @@ from dfest_cli.search.nearest.team import MOST_MEMBERS, Team
 from dfest_cli.search.row.pace import FEWEST_PROBES, MOST_GUESSES, probes
 
 ROUNDS, READ_ROUNDS = 5, 2  # Each size gets so many.
+SINGLES_CALLS = 3
 
 
 def simplest(
     team: Team,
     queries: float,
+    calls: int,
     labelled: Process | None,
     guide: Guide | None,
     rng_for: Callable[[str], np.random.Generator],
@@ -37,6 +39,9 @@ def simplest(
 
     n_turns = min(team.frontiers[0].most_listed + 1, spaces.n_features - 1, MOST_MEMBERS)
     most_rounds = READ_ROUNDS if guide and guide.follows_base else ROUNDS
+    if labelled:
+        # A label says little, so guesses take all the calls that there are.
+        most_rounds = max(ROUNDS, (calls - SINGLES_CALLS) // max(1, n_turns) - 1)
     rounds = int(min(most_rounds, queries / max(1, n_turns) / FEWEST_PROBES))
     tried: list[set[int]] = [{1} for _ in team.frontiers]
     for turn in range(n_turns if rounds else 0):
@@ -45,7 +50,7 @@ def simplest(
         count, rng = probes(queries / n_turns, rounds, spaces.n_features), rng_for(f"size {turn}")
         search: Asking[Any]
         if labelled:
-            search = guess(part, labelled.copy(), rounds, min(count, MOST_GUESSES), rng, sizes)
+            search = guess(part, labelled.copy(), rounds, min(count, MOST_GUESSES), rng, sizes, is_last=True)
         else:
             search = climb(part, rounds, count, guide, rng, sizes)
         yield from team.in_exactly(rounds + 1, search)

@@ -1,0 +1,216 @@
+"""Rows' interactions: the nearest clusters of their numbers that need each of their features.
+
+A round is one call. It narrows the rays that could reach the top, tries the best without each of
+their features, probes their neighbours, and tries a few mixtures. The last rounds only measure.
+"""
+
+from math import ceil
+
+import numpy as np
+
+from dfest_cli.core import Space
+from dfest_cli.core.arrays import Clusters, Floats, Mask, lengths
+from dfest_cli.core.clusters import norms
+from dfest_cli.core.moves import SLACK
+from dfest_cli.core.steps import Asking
+from dfest_cli.search.interactions import candidates
+from dfest_cli.search.interactions.prober import Prober
+from dfest_cli.search.interactions.standings import Probes, Standings
+from dfest_cli.search.nearest.frontier import NEGLIGIBLE, Frontier
+from dfest_cli.search.nearest.ledger import in_step
+from dfest_cli.search.nearest.team import Team
+from dfest_cli.search.rays import bracket, offsets_at
+
+PRECISION = 1e-6  # This is of an interaction's distance. Its values are then rounded.
+WIDEST_ROUND = 32  # A round serves so many places. A longer list takes further rounds.
+EXPLORING_ROUNDS, MEASURING_ROUNDS = 30, 8
+MEASURING_QUERIES = 22  # So many are kept for each place.
+ROUGH_PROBES, FINE_PROBES = 2, 3
+MIXTURES = 10
+WORKED_ON, NARROWED, EXPANDED = 1.5, 2, 0.25  # These are multiples of the places.
+FIRST_REACH = 1.5  # Neighbours are first probed within this multiple of a cluster's own radius.
+FARTHEST_MIXTURE = 2  # This is in spans, while the list has room. The nearest is a tenth of it.
+
+
+class Interactions:
+    """Those of all the rows of a ledger. They outlive a search, which may stop at any call."""
+
+    def __init__(self, top_k: int) -> None:
+        self.top_k = top_k
+        self._searches: dict[int, tuple[_Search, int]] = {}
+
+    def search(
+        self,
+        team: Team,
+        calls: int,
+        slopes: Floats | None,
+        rng: np.random.Generator,
+        is_from_memory: bool = False,
+    ) -> Asking[None]:
+        """For rows that have a flip. It starts from their flips, and from any (n, axes) slopes."""
+        if not team.spaces.n_numbers or not self.top_k:
+            return
+        search = _Search(team, self.top_k, rng, is_from_memory)
+        self._searches.update({row: (search, line) for line, row in enumerate(team.rows.tolist())})
+        yield from search.start(slopes)
+        turns = ceil(self.top_k / WIDEST_ROUND)
+        rounds = min(calls - 1, turns * (EXPLORING_ROUNDS + MEASURING_ROUNDS))
+        for left in range(rounds, 0, -1):
+            if not (yield from search.round(may_explore=left > turns * MEASURING_ROUNDS)):
+                return
+
+    def flips(self, row: int, frontier: Frontier) -> Floats:
+        """One on the ray of each of the row's top clusters so far, in their order."""
+        space = frontier.space
+        flips: Floats = np.empty((0, len(space.free)))
+        if row in self._searches:
+            search, line = self._searches[row]
+            flips = space.project(search.top_offsets(line))
+        # Clusters are ranked by Euclidean length, which may be less than their distance.
+        flips = flips[space.distance(flips) <= frontier.max_radius * (1 + SLACK)]
+        if len(flips) or not self.top_k or not frontier.found:
+            return flips
+        # The queries ran out, but a flip of one number is a cluster too.
+        simplest = frontier.members()[:1]
+        moves_a_number = simplest[:, : space.n_numbers].any(axis=1)
+        return np.asarray(simplest[(Space.changes(simplest) == 1) & moves_a_number])
+
+
+class _Search:
+    """Each step of a round chooses its probes, waits for the call, and returns its newcomers."""
+
+    def __init__(self, team: Team, k: int, rng: np.random.Generator, is_from_memory: bool) -> None:
+        self._team = team
+        self._k = k
+        self._rng = rng
+        self._is_from_memory = is_from_memory
+        self._prober = Prober(team)
+        self._width = min(k, WIDEST_ROUND)
+        n_places = 3 * k + 8
+        self._is_worked_on = np.arange(n_places) < WORKED_ON * k
+        self._standings = Standings.empty(len(team.rows), n_places, team.spaces.n_numbers)
+
+    def start(self, slopes: Floats | None) -> Asking[None]:
+        n_numbers, prober = self._team.spaces.n_numbers, self._prober
+        nearest = self._nearest()
+        starts = [
+            candidates.toward(self._team.members()[..., :n_numbers], nearest),
+            candidates.single_features(n_numbers, nearest),
+        ]
+        if slopes is not None:
+            slopes = slopes[:, :n_numbers]
+            may_move = np.where(slopes > 0, prober.greatest[:, 0], prober.least[:, 0]) != 0
+            starts.insert(0, candidates.best_aligned(slopes * may_move, 2 * self._k, nearest))
+        self._take_in((yield from in_step(*map(self._try, starts))))
+
+    def round(self, may_explore: bool) -> Asking[bool]:
+        """Returns whether any row had something left to do."""
+        standings = self._standings
+        left = np.full((len(standings.high), 1), np.inf)
+        if not self._is_from_memory:
+            left = self._team.left[:, None]
+        explores = may_explore & (left > MEASURING_QUERIES * self._k)
+        kth = np.minimum(standings.high[:, self._k - 1, None], self._prober.max_radius)
+
+        tolerance = np.where(explores, standings.tolerance, PRECISION)
+        ceilings = np.minimum(standings.high, kth) * (1 - tolerance)
+        is_wide = (standings.high < np.inf) & (standings.low < ceilings) & (left >= 1)
+        is_ready = standings.is_measured & self._is_worked_on & (left >= 1)
+        is_untrimmed = is_ready & ~standings.is_minimal
+        is_waiting = is_ready & standings.is_minimal & (standings.expanded < kth) & explores
+        if not (explores.any() or is_wide.any() or is_untrimmed.any()):
+            return False
+        _, *newcomers = yield from in_step(
+            self._narrow(is_wide, kth, tolerance, explores),
+            self._trim(is_untrimmed),
+            self._expand(is_waiting, kth),
+            self._mix(explores),
+        )
+        self._take_in(newcomers)
+        return True
+
+    def top_offsets(self, line: int) -> Floats:
+        standings, spaces = self._standings, self._team.spaces
+        top = np.flatnonzero(standings.high[line, : self._k] < np.inf)
+        offsets = np.zeros((len(top), spaces.n_coordinates))
+        radii = standings.high[line, top, None]
+        offsets[:, : spaces.n_numbers] = offsets_at(standings.clusters[line, top], radii)
+        return offsets
+
+    def _narrow(
+        self, is_wide: Mask, kth: Floats, tolerance: Floats, explores: Mask
+    ) -> Asking[None]:
+        standings = self._standings
+        at, is_real = standings.first(is_wide, NARROWED * self._width + 1)
+        clusters, low = standings.clusters[at], standings.low[at]
+        high = np.where(is_real, np.minimum(standings.high[at], kth), 1)
+        limits = standings.limits(clusters)
+        may_be_padded = is_real & (limits < high)
+        is_outside = at[1] >= self._k
+
+        counts = np.where(explores, ROUGH_PROBES, FINE_PROBES)
+        counts = np.where(is_outside | may_be_padded, 1, counts) * is_real
+        floor = np.where(low > 0, low, 0.9 * np.minimum(self._nearest(), high))
+        shares = np.arange(1, FINE_PROBES + 1) / (counts[..., None] + 1)
+        radii = floor[..., None] * (high / floor)[..., None] ** np.minimum(shares, 1)
+        # One query rules out most runners-up, and measures a newcomer that shares a threshold.
+        just_inside = high * (1 - tolerance[at] / 2)
+        radii[..., 0] = np.where(is_outside | (low == 0), just_inside, radii[..., 0])
+        radii[..., 0] = np.where(may_be_padded, limits, radii[..., 0])
+        radii *= np.arange(FINE_PROBES) < counts[..., None]
+
+        flipped = yield from self._prober.ask(Probes(clusters, radii))
+        standings.low[at], high = bracket(low, standings.high[at], radii, flipped)
+        standings.high[at] = np.where(may_be_padded & ~flipped[..., 0], np.inf, high)
+
+    def _trim(self, is_untrimmed: Mask) -> Asking[Standings]:
+        """A cluster gives way to any part of it that flips with the same moves."""
+        standings = self._standings
+        at, is_real = standings.first(is_untrimmed, self._width)
+        parts = candidates.trimmed(standings.clusters[at], self._rng)
+        shrinkage = norms(parts) / norms(standings.clusters[at])[..., None]
+        radii = np.where(is_real, standings.high[at], 0)[..., None] * shrinkage * (shrinkage < 1)
+        probes = _listed(parts, radii)
+        flipped = yield from self._prober.ask(probes)
+        is_padded = flipped.reshape(radii.shape).any(axis=2)
+        standings.high[at] = np.where(is_padded, np.inf, standings.high[at])
+        standings.is_minimal[at] |= is_real
+        return self._prober.newcomers(probes, flipped)
+
+    def _expand(self, is_waiting: Mask, kth: Floats) -> Asking[Standings]:
+        standings = self._standings
+        at, is_real = standings.first(is_waiting, ceil(EXPANDED * self._width))
+        before = standings.expanded[at]
+        reach = np.where(before > 0, kth, np.minimum(kth, FIRST_REACH * standings.high[at]))
+        standings.expanded[at] = np.where(is_real, reach, before)
+        neighbours = candidates.neighbours(standings.clusters[at], self._rng)
+        radii = np.broadcast_to((reach * is_real)[..., None], neighbours.shape[:3])
+        return self._try(_listed(neighbours, radii))
+
+    def _mix(self, explores: Mask) -> Asking[Standings]:
+        standings, k = self._standings, self._k
+        mixtures = candidates.mixtures(standings.clusters[:, : 2 * k], MIXTURES, self._rng)
+        far = FARTHEST_MIXTURE * self._team.spaces.unit[:, None] / 10 ** self._rng.random(MIXTURES)
+        far = np.maximum(far, candidates.AXIS_RADIUS * self._nearest())
+        kth = standings.high[:, k - 1, None]
+        radii = np.where(kth < np.inf, kth, far) * explores
+        return self._try(Probes(mixtures, radii[..., None]))
+
+    def _try(self, probes: Probes) -> Asking[Standings]:
+        probes = self._prober.fresh(probes, self._standings)
+        flipped = yield from self._prober.ask(probes)
+        return self._prober.newcomers(probes, flipped)
+
+    def _take_in(self, newcomers: list[Standings]) -> None:
+        for each in newcomers:
+            self._standings = self._standings.joined_by(each)
+
+    def _nearest(self) -> Floats:
+        """(n, 1), the length of each row's nearest flip."""
+        return np.maximum(lengths(self._team.best()[0]), NEGLIGIBLE)[:, None]
+
+
+def _listed(clusters: Clusters, radii: Floats) -> Probes:
+    """From (n, sources, count, numbers) clusters, each with one radius."""
+    n_rows, n_numbers = len(clusters), clusters.shape[3]
+    return Probes(clusters.reshape(n_rows, -1, n_numbers), radii.reshape(n_rows, -1, 1))

@@ -1,0 +1,78 @@
+"""The nearest clusters that several rows have found so far."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dfest_cli.core.arrays import Clusters, Floats, Indices, Mask
+from dfest_cli.core.clusters import norms, sizes
+
+ROUGH = 0.03  # A ray of one feature is first measured to this share. A denser one needs more.
+JUST_SHORT = 1 - 1e-5
+
+
+class Probes(NamedTuple):
+    """(n, count, numbers) clusters, and (n, count, several) radii on each ray. 0 is no radius."""
+
+    clusters: Clusters
+    radii: Floats
+
+
+class Standings(NamedTuple):
+    """(n, places) arrays about (n, places, numbers) clusters. An empty place is infinitely far.
+
+    Attributes:
+        low, high: radii at which the cluster's ray does not flip, and at which it does.
+        expanded: the radius at which its neighbours were probed, or 0.
+        is_minimal: whether it is known to need each of its features.
+    """
+
+    clusters: Clusters
+    low: Floats
+    high: Floats
+    expanded: Floats
+    is_minimal: Mask
+
+    @classmethod
+    def of(cls, clusters: Clusters, low: Floats, high: Floats) -> "Standings":
+        return cls(clusters, low, high, np.zeros(low.shape), sizes(clusters) == 1)
+
+    @classmethod
+    def empty(cls, n_rows: int, n_places: int, n_numbers: int) -> "Standings":
+        shape = (n_rows, n_places)
+        clusters = np.zeros((*shape, n_numbers), dtype=np.int8)
+        return cls.of(clusters, np.zeros(shape), np.full(shape, np.inf))
+
+    @property
+    def tolerance(self) -> Floats:
+        return ROUGH / norms(self.clusters)
+
+    @property
+    def is_measured(self) -> Mask:
+        """Whether each is known well enough for its neighbours to be compared with it."""
+        return self.low >= self.high * (1 - self.tolerance)
+
+    def first(self, which: Mask, count: int) -> tuple[tuple[Indices, Indices], Mask]:
+        """An index of each row's first `count` such places, and which of those are real."""
+        places = np.argsort(~which, axis=1, kind="stable")[:, :count]
+        index = np.arange(len(places))[:, None], places
+        return index, which[index]
+
+    def limits(self, clusters: Clusters) -> Floats:
+        """For (n, count, numbers) clusters, the radius at which a part of each may flip alone.
+
+        Past that, the other features only pad it.
+        """
+        counts = sizes(self.clusters)[:, None]
+        shared = clusters.astype(np.float32) @ self.clusters.transpose(0, 2, 1).astype(np.float32)
+        is_part = (shared == counts) & (counts < sizes(clusters)[..., None])
+        radii = np.where(self.is_measured, self.low, self.high * JUST_SHORT)
+        moves = (radii / norms(self.clusters))[:, None]
+        return np.asarray(np.where(is_part, moves, np.inf).min(axis=2) * norms(clusters))
+
+    def joined_by(self, others: "Standings") -> "Standings":
+        """With as many places as before, and the nearest first."""
+        joined = [np.concatenate(pair, axis=1) for pair in zip(self, others, strict=True)]
+        order = np.argsort(np.hstack([self.high, others.high]), axis=1, kind="stable")
+        kept = np.arange(len(order))[:, None], order[:, : self.high.shape[1]]
+        return Standings(*(each[kept] for each in joined))
