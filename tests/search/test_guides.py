@@ -78,6 +78,7 @@ def test_no_survey_where_it_cannot_pay(count, settings):
         (hidden, 110, {"threshold": 0.5, "max_queries": 200}),
         (hidden, 40, {"threshold": 0.5, "max_queries": 2500}),
         (BOOSTED, 12, {"labels_only": True, "max_queries": 1800}),
+        (BOOSTED, 8, {"labels_only": True, "max_queries": 4000}),
         (lambda t: np.tanh(9 * t.bmi + 99 * t.bp * t.s1) / 2 + 0.5, 40, {"threshold": 0.7}),
     ],
 )

@@ -8,7 +8,11 @@ import pytest
 from scipy.special import expit
 from scipy.stats import gmean
 from sklearn.datasets import load_breast_cancer
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -196,3 +200,27 @@ def test_a_plane_in_many_features_from_labels():
     exact = np.abs(data[:3] @ weights) / np.linalg.norm(6 * weights * data.std(axis=0))
     found = distances(lambda z: z @ weights > 0, data[:3], data, bounds=None, max_queries=2500)
     assert found == pytest.approx(exact, rel=0.01)
+
+
+def test_from_labels_one_far_threshold_does_not_hide_many_small_moves():
+    data = np.random.default_rng(0).normal(size=(500, 16))
+
+    def model(rows):
+        return (rows[:, 0] > 0.6) | ((rows[:, 1:7] > 0.16).sum(axis=1) >= 6)
+
+    found = [explain(model, np.zeros(16), data=data, scale=1.0, seed=seed)[0] for seed in range(5)]
+    assert np.median([each.nearest.distance for each in found]) <= 1.02 * 0.16 * 6**0.5
+    assert min(each.queries for each in found) > 6000
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_a_row_on_a_threshold_flips_by_next_to_nothing(is_read):
+    data = np.random.default_rng(0).normal(size=(400, 4))
+    model = HistGradientBoostingClassifier(max_iter=10).fit(data, data[:, 2] > 0.3)
+    row = data[0].copy()
+    row[2] = model._predictors[0][0].nodes["num_threshold"][0]
+    settings = {} if is_read else {"threshold": 0.5}
+    hidden = model if is_read else lambda z: model.predict_proba(z)[:, 1]
+    (result,) = explain(hidden, row, data=data, **settings)
+    assert result.nearest.distance < 1e-11
+    assert model.predict(result.nearest.point[None]) != model.predict(row[None])

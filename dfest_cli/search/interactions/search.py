@@ -13,6 +13,7 @@ from dfest_cli.core.arrays import Clusters, Floats, Mask, lengths
 from dfest_cli.core.clusters import norms
 from dfest_cli.core.moves import SLACK
 from dfest_cli.core.steps import Asking
+from dfest_cli.search.clusters.uniform import random_signs
 from dfest_cli.search.interactions import candidates
 from dfest_cli.search.interactions.prober import Prober
 from dfest_cli.search.interactions.standings import Probes, Standings
@@ -26,7 +27,7 @@ WIDEST_ROUND = 32  # A round serves so many places. A longer list takes further 
 EXPLORING_ROUNDS, MEASURING_ROUNDS = 30, 8
 MEASURING_QUERIES = 22  # So many are kept for each place.
 ROUGH_PROBES, FINE_PROBES = 2, 3
-MIXTURES = 10
+MIXTURES, DENSE_MIXTURES = 10, 4
 WORKED_ON, NARROWED, EXPANDED = 1.5, 2, 0.25  # These are multiples of the places.
 FIRST_REACH = 1.5  # Neighbours are first probed within this multiple of a cluster's own radius.
 FARTHEST_MIXTURE = 2  # This is in spans, while the list has room. The nearest is a tenth of it.
@@ -89,6 +90,7 @@ class _Search:
         n_places = 3 * k + 8
         self._is_worked_on = np.arange(n_places) < WORKED_ON * k
         self._standings = Standings.empty(len(team.rows), n_places, team.spaces.n_numbers)
+        self._cores: list[Probes] = []  # These lack all that the last trimming found needless.
 
     def start(self, slopes: Floats | None) -> Asking[None]:
         n_numbers, prober = self._team.spaces.n_numbers, self._prober
@@ -125,6 +127,7 @@ class _Search:
             self._trim(is_untrimmed),
             self._expand(is_waiting, kth),
             self._mix(explores),
+            *map(self._try, self._cores),
         )
         self._take_in(newcomers)
         return True
@@ -167,13 +170,16 @@ class _Search:
         """A cluster gives way to any part of it that flips with the same moves."""
         standings = self._standings
         at, is_real = standings.first(is_untrimmed, self._width)
-        parts = candidates.trimmed(standings.clusters[at], self._rng)
-        shrinkage = norms(parts) / norms(standings.clusters[at])[..., None]
-        radii = np.where(is_real, standings.high[at], 0)[..., None] * shrinkage * (shrinkage < 1)
+        clusters = standings.clusters[at]
+        moves = np.where(is_real, standings.high[at], 0) / norms(clusters)
+        parts = candidates.trimmed(clusters, self._rng)
+        radii = moves[..., None] * norms(parts) * (norms(parts) < norms(clusters)[..., None])
         probes = _listed(parts, radii)
         flipped = yield from self._prober.ask(probes)
-        is_padded = flipped.reshape(radii.shape).any(axis=2)
-        standings.high[at] = np.where(is_padded, np.inf, standings.high[at])
+        is_needless = flipped.reshape(radii.shape)
+        cores = clusters * ((parts != 0) | ~is_needless[..., None]).all(axis=2)
+        self._cores = [Probes(cores, (moves * norms(cores) * is_needless.any(axis=2))[..., None])]
+        standings.high[at] = np.where(is_needless.any(axis=2), np.inf, standings.high[at])
         standings.is_minimal[at] |= is_real
         return self._prober.newcomers(probes, flipped)
 
@@ -193,6 +199,9 @@ class _Search:
         far = FARTHEST_MIXTURE * self._team.spaces.unit[:, None] / 10 ** self._rng.random(MIXTURES)
         far = np.maximum(far, candidates.AXIS_RADIUS * self._nearest())
         kth = standings.high[:, k - 1, None]
+        # Dense clusters meet the most conjunctions, and are worth it while the list has room.
+        is_dense = (kth == np.inf)[..., None] & (np.arange(MIXTURES) < DENSE_MIXTURES)[:, None]
+        mixtures = np.where(is_dense, random_signs(mixtures.shape[1:], self._rng), mixtures)
         radii = np.where(kth < np.inf, kth, far) * explores
         return self._try(Probes(mixtures, radii[..., None]))
 

@@ -71,8 +71,17 @@ class Standings(NamedTuple):
         return np.asarray(np.where(is_part, moves, np.inf).min(axis=2) * norms(clusters))
 
     def joined_by(self, others: "Standings") -> "Standings":
-        """With as many places as before, and the nearest first."""
-        joined = [np.concatenate(pair, axis=1) for pair in zip(self, others, strict=True)]
-        order = np.argsort(np.hstack([self.high, others.high]), axis=1, kind="stable")
-        kept = np.arange(len(order))[:, None], order[:, : self.high.shape[1]]
-        return Standings(*(each[kept] for each in joined))
+        """With as many places as before, and the nearest first.
+
+        Newcomers may yet turn out to be padded, so a third of the places are safe from them.
+        """
+        n_places = self.high.shape[1]
+        joined = Standings(*(np.concatenate(pair, 1) for pair in zip(self, others, strict=True)))
+        joined = joined._at(np.argsort(joined.high, axis=1, kind="stable"))
+        is_sure = joined.is_minimal & (joined.high < np.inf)
+        is_safe = is_sure & (is_sure.cumsum(axis=1) <= n_places // 3)
+        return joined._at(np.sort(np.argsort(~is_safe, axis=1, kind="stable")[:, :n_places]))
+
+    def _at(self, places: Indices) -> "Standings":
+        lines = np.arange(len(places))[:, None]
+        return Standings(*(each[lines, places] for each in self))

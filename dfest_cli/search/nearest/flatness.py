@@ -11,7 +11,7 @@ from dfest_cli.search.plane import fitted_weights
 
 FEW_FEATURES = 8  # Below that, there are cheaper ways than a plane's.
 ON_BOUNDARY, MIRROR_STEP = 2e-4, 0.03  # These are shares of a flip's distance.
-MIRROR_PAIRS = 10
+MIRROR_PAIRS, FIRST_PAIRS, MOST_ALIKE = 10, 4, 2  # At a plane, only so many pairs agree.
 _ALONG = np.geomspace(0.05, 1, 12)  # These are shares of the distance to beat.
 
 
@@ -35,10 +35,14 @@ def is_flat(team: Team, flips: Floats, rng: np.random.Generator) -> Asking[Mask]
     steps -= along * ((steps * along).sum(axis=2) / (lengths(along) ** 2 + 1e-300))[..., None]
     steps *= size / (lengths(steps)[..., None] + 1e-300)
 
-    points = spaces.project(flips + np.concatenate([steps, -steps], axis=1))
-    flipped = (yield from team.ask(points, n_moving[:, 0] >= FEW_FEATURES)) > 0
-    one_way, other_way = np.split(flipped, 2, axis=1)
-    return np.asarray((one_way != other_way).sum(axis=1) >= MIRROR_PAIRS - 2)
+    # The first few pairs rule out most boundaries that are not flat.
+    n_alike = np.zeros((spaces.n_rows, 1), dtype=np.intp)
+    for some in np.split(steps, [FIRST_PAIRS], axis=1):
+        points = spaces.project(flips + np.concatenate([some, -some], axis=1))
+        is_open = (n_moving[:, 0] >= FEW_FEATURES) & (n_alike <= MOST_ALIKE)
+        one_way, other_way = np.split((yield from team.ask(points, is_open)) > 0, 2, axis=1)
+        n_alike += (one_way == other_way).sum(axis=1, keepdims=True)
+    return np.asarray(n_alike[:, 0] <= MOST_ALIKE)
 
 
 def follow_plane(team: Team, queries: int, calls: int, rng: np.random.Generator) -> Asking[Floats]:

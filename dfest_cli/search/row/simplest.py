@@ -50,7 +50,9 @@ def simplest(
         count, rng = probes(queries / n_turns, rounds, spaces.n_features), rng_for(f"size {turn}")
         search: Asking[Any]
         if labelled:
-            search = guess(part, labelled.copy(), rounds, min(count, MOST_GUESSES), rng, sizes, is_last=True)
+            search = guess(
+                part, labelled.copy(), rounds, min(count, MOST_GUESSES), rng, sizes, is_last=True
+            )
         else:
             search = climb(part, rounds, count, guide, rng, sizes)
         yield from team.in_exactly(rounds + 1, search)
