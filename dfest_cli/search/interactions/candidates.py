@@ -1,18 +1,19 @@
-"""The clusters that are worth a probe. They come as (n, count, numbers), or from each of those."""
+"""The clusters that are worth a probe, for n rows. `nearest` (n, 1) is their flips' length."""
 
 from itertools import islice
 
 import numpy as np
 
-from dfest_cli.core.arrays import Clusters, Floats, Indices
+from dfest_cli.core.arrays import Clusters, Floats, Indices, lengths
 from dfest_cli.core.clusters import axes, by_alignment, norms
 from dfest_cli.search.interactions.standings import Probes
 from dfest_cli.search.rays import EXACT
 
 MOST_FEATURES = 64  # Of more numbers, the neighbours of a cluster differ in only so many.
 KEPT_MOVES = np.array([0.8, 0.5, 0.35, 0.2])  # These are shares of the nearest flip's largest.
-# These are multiples of the nearest flip's length.
-ALIGNED_RADIUS, AXIS_RADIUS, LADDER = 1.12, 3.0, np.array([1.3, 2.0, 4.0])
+AROUND_FORETOLD = np.array([0.997, 1.003, 1.15, 2])  # These are multiples of a plane's distance.
+LEAST_COSINE = 0.1
+AXIS_RADIUS, LADDER = 3.0, np.array([1.3, 2.0, 4.0])  # These are multiples of the nearest flip's.
 MOST_REDRAWN = 6  # A mixture draws about one to so many of its features at random.
 
 
@@ -22,7 +23,10 @@ def best_aligned(slopes: Floats, count: int, nearest: Floats) -> Probes:
     for line in np.flatnonzero(slopes.any(axis=1)):
         best = [cluster for _, cluster in islice(by_alignment(slopes[line]), count)]
         clusters[line, : len(best)] = best
-    return _with_ladder(clusters, np.tile(ALIGNED_RADIUS * nearest, count), nearest)
+    normals = slopes / (lengths(slopes)[:, None] + 1e-300)
+    cosines = (clusters * normals[:, None]).sum(axis=2) / norms(clusters)
+    foretold = nearest / np.maximum(cosines, LEAST_COSINE)
+    return Probes(clusters, foretold[..., None] * AROUND_FORETOLD)
 
 
 def toward(flips: Floats, nearest: Floats) -> Probes:
@@ -30,12 +34,13 @@ def toward(flips: Floats, nearest: Floats) -> Probes:
 
     Each is tried where all of its features move as far as the flip's largest.
     """
-    lengths = np.abs(flips)
-    largest = lengths.max(axis=2)
-    is_kept = lengths[:, :1] >= KEPT_MOVES[:, None] * largest[:, :1, None]
+    sizes = np.abs(flips)
+    largest = sizes.max(axis=2)
+    is_kept = sizes[:, :1] >= KEPT_MOVES[:, None] * largest[:, :1, None]
     clusters = np.sign(np.hstack([flips, flips[:, :1] * is_kept])).astype(np.int8)
     moves = np.hstack([largest, np.tile(largest[:, :1], len(KEPT_MOVES))])
-    return _with_ladder(clusters, moves * norms(clusters) * (1 + EXACT), nearest)
+    rungs = np.tile(nearest[..., None] * LADDER, (1, clusters.shape[1], 1))
+    return Probes(clusters, np.dstack([moves * norms(clusters) * (1 + EXACT), rungs]))
 
 
 def single_features(n_numbers: int, nearest: Floats) -> Probes:
@@ -70,11 +75,6 @@ def mixtures(clusters: Clusters, count: int, rng: np.random.Generator) -> Cluste
     mixed = np.where(rng.random(shape) < 1 / 2, first, second)
     is_redrawn = rng.random(shape) * n_numbers < rng.uniform(1, MOST_REDRAWN, (count, 1))
     return np.where(is_redrawn, rng.integers(-1, 2, shape, dtype=np.int8), mixed)
-
-
-def _with_ladder(clusters: Clusters, likeliest: Floats, nearest: Floats) -> Probes:
-    rungs = np.tile(nearest[..., None] * LADDER, (1, clusters.shape[1], 1))
-    return Probes(clusters, np.dstack([likeliest, rungs]))
 
 
 def _some_features(clusters: Clusters, lead: float, rng: np.random.Generator) -> Indices:

@@ -9,7 +9,7 @@ from math import ceil
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Clusters, Floats, Mask, lengths
+from dfest_cli.core.arrays import Clusters, Floats, Mask, batches, lengths
 from dfest_cli.core.clusters import norms
 from dfest_cli.core.moves import SLACK
 from dfest_cli.core.steps import Asking
@@ -53,9 +53,9 @@ class Interactions:
             return
         search = _Search(team, self.top_k, rng, is_from_memory)
         self._searches.update({row: (search, line) for line, row in enumerate(team.rows.tolist())})
-        yield from search.start(slopes)
         turns = ceil(self.top_k / WIDEST_ROUND)
-        rounds = min(calls - 1, turns * (EXPLORING_ROUNDS + MEASURING_ROUNDS))
+        rounds = min(calls - turns - 1, turns * (EXPLORING_ROUNDS + MEASURING_ROUNDS))
+        yield from search.start(slopes)
         for left in range(rounds, 0, -1):
             if not (yield from search.round(may_explore=left > turns * MEASURING_ROUNDS)):
                 return
@@ -87,23 +87,23 @@ class _Search:
         self._is_from_memory = is_from_memory
         self._prober = Prober(team)
         self._width = min(k, WIDEST_ROUND)
-        n_places = 3 * k + 8
-        self._is_worked_on = np.arange(n_places) < WORKED_ON * k
-        self._standings = Standings.empty(len(team.rows), n_places, team.spaces.n_numbers)
+        self._standings = Standings.empty(len(team.rows), k, team.spaces.n_numbers)
+        self._is_worked_on = np.arange(self._standings.high.shape[1]) < WORKED_ON * k
         self._cores: list[Probes] = []  # These lack all that the last trimming found needless.
 
     def start(self, slopes: Floats | None) -> Asking[None]:
         n_numbers, prober = self._team.spaces.n_numbers, self._prober
         nearest = self._nearest()
-        starts = [
-            candidates.toward(self._team.members()[..., :n_numbers], nearest),
-            candidates.single_features(n_numbers, nearest),
-        ]
-        if slopes is not None:
-            slopes = slopes[:, :n_numbers]
-            may_move = np.where(slopes > 0, prober.greatest[:, 0], prober.least[:, 0]) != 0
-            starts.insert(0, candidates.best_aligned(slopes * may_move, 2 * self._k, nearest))
-        self._take_in((yield from in_step(*map(self._try, starts))))
+        flips = self._team.members()[..., :n_numbers]
+        # Behind a plane, the nearest flip lies along the slopes.
+        slopes = flips[:, 0] if slopes is None else slopes[:, :n_numbers]
+        may_move = np.where(slopes > 0, prober.greatest[:, 0], prober.least[:, 0]) != 0
+        aligned = candidates.best_aligned(slopes * may_move, 2 * self._k, nearest)
+        for part in batches(2 * self._k, 1, 2 * WIDEST_ROUND):
+            self._take_in([(yield from self._try(Probes._make(x[:, part] for x in aligned)))])
+        toward_flips = candidates.toward(flips, nearest)
+        singles = candidates.single_features(n_numbers, nearest)
+        self._take_in((yield from in_step(self._try(toward_flips), self._try(singles))))
 
     def round(self, may_explore: bool) -> Asking[bool]:
         """Returns whether any row had something left to do."""
@@ -120,7 +120,8 @@ class _Search:
         is_ready = standings.is_measured & self._is_worked_on & (left >= 1)
         is_untrimmed = is_ready & ~standings.is_minimal
         is_waiting = is_ready & standings.is_minimal & (standings.expanded < kth) & explores
-        if not (explores.any() or is_wide.any() or is_untrimmed.any()):
+        has_cores = any(cores.radii.any() for cores in self._cores)
+        if not (explores.any() or is_wide.any() or is_untrimmed.any() or has_cores):
             return False
         _, *newcomers = yield from in_step(
             self._narrow(is_wide, kth, tolerance, explores),

@@ -8,7 +8,10 @@ from dfest_cli.core.arrays import Clusters, Floats, Indices, Mask
 from dfest_cli.core.clusters import norms, sizes
 
 ROUGH = 0.03  # A ray of one feature is first measured to this share. A denser one needs more.
+GAP_SHARE, FINEST = 0.3, 1e-5  # Where the top lie close, it is this share of their mean gap.
 JUST_SHORT = 1 - 1e-5
+PLACES_A_CLUSTER, SPARE_PLACES = 3, 8
+MOST_PARTS = 128  # Only so many of the nearest clusters are looked for within others.
 
 
 class Probes(NamedTuple):
@@ -38,14 +41,23 @@ class Standings(NamedTuple):
         return cls(clusters, low, high, np.zeros(low.shape), sizes(clusters) == 1)
 
     @classmethod
-    def empty(cls, n_rows: int, n_places: int, n_numbers: int) -> "Standings":
-        shape = (n_rows, n_places)
+    def empty(cls, n_rows: int, k: int, n_numbers: int) -> "Standings":
+        """With room for the top k, and for their runners-up."""
+        shape = (n_rows, PLACES_A_CLUSTER * k + SPARE_PLACES)
         clusters = np.zeros((*shape, n_numbers), dtype=np.int8)
         return cls.of(clusters, np.zeros(shape), np.full(shape, np.inf))
 
     @property
+    def k(self) -> int:
+        return int(self.high.shape[1] - SPARE_PLACES) // PLACES_A_CLUSTER
+
+    @property
     def tolerance(self) -> Floats:
-        return ROUGH / norms(self.clusters)
+        """How finely each ray must be measured to be ranked."""
+        best, runner_up = self.high[:, :1], self.high[:, self.k, None]
+        spread = 1 - np.where(runner_up < np.inf, best, 0) / runner_up
+        for_gaps = np.maximum(GAP_SHARE * spread / self.k, FINEST)
+        return np.asarray(np.minimum(ROUGH / norms(self.clusters), for_gaps))
 
     @property
     def is_measured(self) -> Mask:
@@ -63,25 +75,26 @@ class Standings(NamedTuple):
 
         Past that, the other features only pad it.
         """
-        counts = sizes(self.clusters)[:, None]
-        shared = clusters.astype(np.float32) @ self.clusters.transpose(0, 2, 1).astype(np.float32)
+        known = Standings._make(each[:, :MOST_PARTS] for each in self)
+        counts = sizes(known.clusters)[:, None]
+        shared = clusters.astype(np.float32) @ known.clusters.transpose(0, 2, 1).astype(np.float32)
         is_part = (shared == counts) & (counts < sizes(clusters)[..., None])
-        radii = np.where(self.is_measured, self.low, self.high * JUST_SHORT)
-        moves = (radii / norms(self.clusters))[:, None]
+        radii = np.where(self.is_measured[:, :MOST_PARTS], known.low, known.high * JUST_SHORT)
+        moves = (radii / norms(known.clusters))[:, None]
         return np.asarray(np.where(is_part, moves, np.inf).min(axis=2) * norms(clusters))
 
     def joined_by(self, others: "Standings") -> "Standings":
         """With as many places as before, and the nearest first.
 
-        Newcomers may yet turn out to be padded, so a third of the places are safe from them.
+        Newcomers may yet turn out to be padded, so the best k that are not keep a place.
         """
         n_places = self.high.shape[1]
         joined = Standings(*(np.concatenate(pair, 1) for pair in zip(self, others, strict=True)))
         joined = joined._at(np.argsort(joined.high, axis=1, kind="stable"))
         is_sure = joined.is_minimal & (joined.high < np.inf)
-        is_safe = is_sure & (is_sure.cumsum(axis=1) <= n_places // 3)
+        is_safe = is_sure & (is_sure.cumsum(axis=1) <= self.k)
         return joined._at(np.sort(np.argsort(~is_safe, axis=1, kind="stable")[:, :n_places]))
 
     def _at(self, places: Indices) -> "Standings":
         lines = np.arange(len(places))[:, None]
-        return Standings(*(each[lines, places] for each in self))
+        return Standings._make(each[lines, places] for each in self)

@@ -27,13 +27,12 @@ def guess(
     rng: np.random.Generator,
     most_changes: Indices | None = None,
     is_last: bool = False,
-) -> Asking[Floats]:
-    """So many `queries` in each round. Returns the (n, axes) slopes toward a flip that it found.
+) -> Asking[None]:
+    """So many `queries` in each round.
 
     If no other search follows, `is_last` has its last rounds go for small and likely gains.
     """
     options = Options(team.spaces, RUNGS)
-    slopes: Floats = np.zeros((len(team.rows), team.spaces.n_axes))
     for turn in range(rounds):
         if not team.can_ask:
             break
@@ -42,9 +41,7 @@ def guess(
         if not process.has_scores and not is_late and team.spaces.n_axes:
             n_aside = int(queries * tuning.ASIDE_SHARE + rng.random())
         this_round = _Round(team, process, options, most_changes, rng)
-        slopes = np.where(team.left[:, None] >= 1, this_round.slopes, slopes)
         yield from this_round.ask(queries, n_aside, tuning.LATE_SAVINGS if is_late else 1)
-    return slopes
 
 
 class _Round:
@@ -73,8 +70,8 @@ class _Round:
         self._fits = self._costs < self._most_cost[:, None]
         self._gains = np.where(self._fits, process.gains(options, self._moves), 0)
         process.weigh_features(options.highest(np.abs(self._gains)))
-        self.slopes = self._secants()
-        self._aim = spaces.uphill(self.slopes[:, None], self._most_cost[:, None])
+        self._slopes = self._secants()
+        self._aim = spaces.uphill(self._slopes[:, None], self._most_cost[:, None])
 
     def ask(self, queries: int, n_aside: int, boldness: float) -> Asking[None]:
         team = self._team
@@ -113,7 +110,7 @@ class _Round:
         spaces, rng, evidence = self._spaces, self._rng, self._process.evidence
         parents = np.repeat(self._base[:, None], 5, axis=1)
         spent = spaces.cost.terms(self._base[:, None, self._axes]).sum(axis=2)
-        parents[:, 3:4, self._axes] = spaces.uphill(self.slopes[:, None], spent)
+        parents[:, 3:4, self._axes] = spaces.uphill(self._slopes[:, None], spent)
         parents[:, 4:] = 0
         parents[:, 4:, self._axes] = self._aim
 

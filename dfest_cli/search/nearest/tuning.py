@@ -58,7 +58,5 @@ MOST_GROWTH = 3.0
 # Pulling back
 MOST_PULLED = 32  # Only a flip's largest moves are pulled back.
 LEAST_PULL, PULL_ROUNDS = 0.002, 3
-VERY_NEAR, PLUNGES = (
-    1e-3,
-    10.0 ** -np.arange(1, 11),
-)  # A flip within so many spans tries these shares.
+VERY_NEAR = 1e-3  # A flip within so many spans is also tried at each of these shares of its length.
+PLUNGES = 10.0 ** -np.arange(1, 11)

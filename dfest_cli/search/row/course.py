@@ -79,13 +79,13 @@ class Course:
         return self.guide is not None and self.guide.follows_base
 
     @property
-    def _is_wide(self) -> bool:
-        return self.team.spaces.n_numbers >= paces.WIDE_PLANE
+    def _fits_planes(self) -> bool:
+        return self.pace.fits_planes(self.team.spaces.n_numbers)
 
     @property
     def _is_worth_testing_for_a_plane(self) -> bool:
         has_many = self.team.spaces.n_numbers >= FEW_FEATURES
-        could_matter = self._is_wide or (has_many and self.kind.has_scores)
+        could_matter = self._fits_planes or (has_many and self.kind.has_scores)
         return could_matter and self.pace.limit >= paces.FLATNESS_FROM
 
     def _rng(self, step: str) -> np.random.Generator:
@@ -114,7 +114,7 @@ class Course:
             return
         if not self._is_read and self._is_worth_testing_for_a_plane:
             self.pace = self.pace.after(kinds.FLATNESS_QUERIES, kinds.FLATNESS_CALLS)
-        if self.kind is Kind.FLAT and self._is_wide:
+        if self.kind is Kind.FLAT and self._fits_planes:
             queries, calls = self.pace.for_a_plane(self.team.spaces.n_axes)
             self.slopes = yield from follow_plane(self.team, queries, calls, self._rng("plane"))
             self.opening = yield from self.opening.with_best_flips(self.team)
@@ -166,11 +166,7 @@ class Course:
             pace = pace.after(pace.for_descents(self.team.spaces.n_numbers) / 2, 0)
         rounds, count = pace.first_guesses(is_guided=self.guide is not None and not self._is_read)
         is_last = pace.after(rounds * count, 0).is_nearly_spent
-        slopes = yield from guess(
-            self.team, process, rounds, count, self._rng("guess"), is_last=is_last
-        )
-        if self.slopes is None and not process.has_scores:
-            self.slopes = slopes
+        yield from guess(self.team, process, rounds, count, self._rng("guess"), is_last=is_last)
         self.pace = self.pace.after(rounds * count, rounds)
 
     # Three searches that share their calls

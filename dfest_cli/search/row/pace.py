@@ -15,6 +15,8 @@ WIDE = 1000  # Above so many coordinates, one batch of offsets takes several cal
 OPENING_SHARE, FEWEST_OPENING_ROWS, MOST_OPENING_ROWS = 0.1, 8, 48
 FLATNESS_FROM = 700  # A smaller budget cannot spare the test for a plane.
 WIDE_PLANE = 48  # From so many numbers, the process forgets too much to find a plane.
+# With so many queries a plane is fitted in fewer numbers too, since it ranks their clusters.
+AMPLE_BUDGET, AMPLE_PLANE = 4000, 16
 PLANE_QUERIES, PLANE_SHARE = 14, 0.6  # The first is for each axis.
 DESCENTS, DESCENT_SHARE = 3, 0.7
 MOST_STARTS, STARTS_SHARE = 8, 0.12
@@ -68,10 +70,14 @@ class Pace:
     def opening_rows(self) -> int:
         return int(np.clip(OPENING_SHARE * self.queries, FEWEST_OPENING_ROWS, MOST_OPENING_ROWS))
 
+    def fits_planes(self, n_numbers: int) -> bool:
+        """Whether a flat boundary gets a fit of its own before any guesses."""
+        return n_numbers >= (AMPLE_PLANE if self.limit >= AMPLE_BUDGET else WIDE_PLANE)
+
     def for_a_plane(self, n_axes: int) -> tuple[int, int]:
         """Its queries and its calls."""
         queries = min(PLANE_QUERIES * n_axes, PLANE_SHARE * self.queries)
-        return int(queries), max(1, int(self.calls_before_polishing * PLANE_SHARE))
+        return int(queries), max(1, int(PLANE_SHARE * min(self.calls_before_polishing, n_axes)))
 
     def for_descents(self, n_numbers: int) -> float:
         """About what one start takes: two sets of slopes, and a search along each."""
