@@ -24,7 +24,7 @@ RELEASE = "39705a2"
 TREES, FITTED_ROWS = 300, 5000
 PROVED_ROWS, PROOF_SECONDS = 20, 8
 LARGE_BATCH, TIMED_BATCH = 1000, 200
-ON_A_THRESHOLD = 1e-6  # The last digit flips such a row, so a ratio to its optimum says nothing.
+ON_A_THRESHOLD = 1e-6  # The last digit flips such a row. A nearer flip counts as this near.
 SMALL_BUDGETS = (100, 300, 1000, 2000)
 
 
@@ -84,8 +84,12 @@ def _searched(case: Case, count: int, is_hidden: bool, **settings: Any) -> tuple
     ), seconds
 
 
+def _floored(distances: np.ndarray) -> np.ndarray:
+    return np.maximum(distances, ON_A_THRESHOLD)
+
+
 def over_the_optimum() -> Table:
-    rows, everything = [], []
+    rows, everything, off_thresholds = [], [], []
     for case in cases():
         proofs = explain(
             case.model,
@@ -104,12 +108,14 @@ def over_the_optimum() -> Table:
             ]
         )
         best = np.minimum([each.nearest.distance for each in proofs], found.min(axis=0))
-        ratios = (found / best)[:, best > ON_A_THRESHOLD]
+        ratios = _floored(found) / _floored(best)
         everything.append(ratios)
+        off_thresholds.append(ratios[:, best > ON_A_THRESHOLD])
         counts = sum(each.proved for each in proofs), (best <= ON_A_THRESHOLD).sum()
         cells = [*map(str, counts), *(f"{each:.3f}" for each in gmean(ratios, axis=1))]
         rows.append([case.name, *cells])
-    rows.append(["all", "", "", *(f"{each:.3f}" for each in gmean(np.hstack(everything), axis=1))])
+    for name, parts in {"all": everything, "all off thresholds": off_thresholds}.items():
+        rows.append([name, "", "", *(f"{each:.3f}" for each in gmean(np.hstack(parts), axis=1))])
     header = ["model", "proved", "on a threshold"]
     header += ["1,000 rows, 300", "few rows, 300", "few rows, 2,500", "read"]
     note = "Geometric means. Where the optimum is not proved, the nearest known flip stands in."
@@ -136,7 +142,7 @@ def beside_the_release() -> Table:
 def _ratios(case: Case, old_distances: np.ndarray, old_seconds: float) -> list[str]:
     def compared(is_hidden: bool, **settings: Any) -> tuple[float, float]:
         distances, seconds = _searched(case, TIMED_BATCH, is_hidden, **settings)
-        return seconds / old_seconds, gmean(distances / old_distances)
+        return seconds / old_seconds, gmean(_floored(distances) / _floored(old_distances))
 
     cells = [f"{1000 * old_seconds:.0f}"]
     for is_hidden in (False, True):

@@ -69,7 +69,7 @@ def test_the_frontier_keeps_the_nearest_flip_of_each_size_within_the_radius():
 def test_the_nearest_flip_gets_the_first_queries(budget, for_others):
     shares = Shares.of(Budget(budget), n_numbers=10, top_k=8)
     assert (shares.simplest, shares.clusters) == pytest.approx(
-        (0.16 * for_others, 0.12 * for_others)
+        (0.16 * for_others, 0.2 * for_others)
     )
     for version in (shares, shares.without_nearest(), shares.for_categories_alone()):
         assert sum(version) == pytest.approx(budget)
