@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from bench.cases import labelled
 from dfest_cli import explain
-from dfest_cli.config.audit import WITHIN
+from dfest_cli.config.scales import small_change
 from dfest_cli.reporting.table import Table
 from dfest_cli.results.shares import wilson
 
@@ -25,6 +25,7 @@ HELD_OUT = 200
 SAMPLE = 100
 SAMPLES = 10
 SMALL_BUDGET = 100
+WITHIN = small_change(None)
 
 
 def tables() -> Iterator[Table]:
