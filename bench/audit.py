@@ -1,6 +1,6 @@
 """Whether an audit's interval reaches the proved share, and what its second look costs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import process_time
 from typing import Any
 
@@ -58,6 +58,11 @@ def _boosted(name: str) -> tuple[Any, pd.DataFrame]:
     return model.fit(table[HELD_OUT:], labels[HELD_OUT:]), table
 
 
+def _hidden(model: Any) -> Callable[[pd.DataFrame], np.ndarray]:
+    """A search that reads these trees misses nothing, which would leave the interval untested."""
+    return lambda rows: model.predict_proba(rows)[:, 1]
+
+
 def _coverage(model: Any, table: pd.DataFrame) -> list[str]:
     exact = explain(model, table[:HELD_OUT], data=table, exact=True, max_queries=500, look_again=0)
     # A row that the solver leaves open counts as fragile, which is the harder test.
@@ -65,7 +70,8 @@ def _coverage(model: Any, table: pd.DataFrame) -> list[str]:
     lines = []
     for seed in range(SAMPLES):
         rows = np.random.default_rng(seed).choice(HELD_OUT, SAMPLE, replace=False)
-        results = explain(model, table.iloc[rows], data=table, max_queries=SMALL_BUDGET, seed=seed)
+        settings = {"max_queries": SMALL_BUDGET, "seed": seed, "threshold": 0.5}
+        results = explain(_hidden(model), table.iloc[rows], data=table, **settings)
         whole = results.segments().iloc[0]
         from_sampling = wilson(whole.fragile_share * SAMPLE, SAMPLE)[1]
         lines.append(
