@@ -79,3 +79,11 @@ def test_a_space_that_is_tried_whole_has_them_for_no_further_query():
     (result,) = explain(model, data[:1], data=data, max_queries=300)
     assert {tuple(flip.cluster) for flip in result.interactions} == {(1, 0, 0), (0, 1, 1)}
     assert sum(sent) < 6**3 + 40
+
+
+@pytest.mark.parametrize("d", [12, 30, 60])
+def test_a_plane_from_labels_gives_its_best_aligned_clusters(d):
+    weights = np.random.default_rng(d).normal(size=d)
+    (result,) = explain(lambda z: z @ weights > 1, np.zeros(d), scale=1.0)
+    best = [alignment for alignment, _ in islice(by_alignment(weights), 8)]
+    assert [flip.instability for flip in result.interactions] == pytest.approx(best, rel=1e-4)
