@@ -69,7 +69,8 @@ class Euclidean(Cost):
         moves: Floats = np.zeros(slopes.shape)
         while True:
             left = np.maximum(sums - (np.where(is_free, 0, moves) ** 2).sum(axis=1), 0)
-            pull = np.sqrt(left / ((slopes**2 * is_free).sum(axis=1) + 1e-300))
+            weights = (slopes**2 * is_free).sum(axis=1)
+            pull = np.sqrt(left * (weights > 0) / (weights + 1e-300))
             moves = np.where(is_free, np.minimum(pull[:, None] * slopes, room), moves)
             is_full = is_free & (moves >= room)
             if not is_full.any():

@@ -64,6 +64,7 @@ def test_under_manhattan_a_plane_is_crossed_on_its_steepest_feature(exact):
     assert {len(each.nearest.changes) for each in results} == {1}
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_radius_follows_a_column_whose_mad_is_tiny():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=500) * np.where(rng.random(500) < 0.7, 1e-4, 1)})
