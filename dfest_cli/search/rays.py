@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from dfest_cli.core.arrays import BATCH_CELLS, Clusters, Floats, Indices, Mask, batches
-from dfest_cli.core.clusters import sizes
+from dfest_cli.core.clusters import norms, sizes
 from dfest_cli.core.steps import Steps
 
 EXACT = 1e-9  # the relative precision of a reported distance
@@ -51,7 +51,7 @@ class Rays:
 
 def offsets_at(clusters: Clusters, radii: Floats) -> Floats:
     """For (n, d) clusters and (n, m) radii, the n * m points on their rays."""
-    steps = radii / np.sqrt(sizes(clusters))[:, None]
+    steps = radii / norms(clusters)[:, None]
     offsets: Floats = clusters.astype(float)[:, None, :] * steps[:, :, None]
     return offsets.reshape(-1, clusters.shape[1])
 

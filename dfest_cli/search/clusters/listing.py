@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfest_cli.core.arrays import Clusters, Floats, Indices, Mask, batches
-from dfest_cli.core.clusters import sizes
+from dfest_cli.core.clusters import norms, sizes
 from dfest_cli.core.steps import Steps
 from dfest_cli.search.clusters.moves import keys_after, moves_from
 from dfest_cli.search.clusters.ranking import Ranking
@@ -96,7 +96,7 @@ class Listing:
         if self._inner_radii:
             inner = self._radii_for(neighbours, self._inner_radii, radius)
             # First of all, each feature moves as far as it did in the cluster next door.
-            kept = _steps(ranking.rays[positions])[moves.source] * np.sqrt(sizes(neighbours))
+            kept = _steps(ranking.rays[positions])[moves.source] * norms(neighbours)
             radii = np.sort(np.column_stack([inner, np.minimum(kept, radius), radii]))
         ranking.add((yield from first_flips(neighbours, radii)))
 
@@ -136,12 +136,12 @@ class Listing:
         places = (np.arange(count) + self._rng.random((len(clusters), 1))) / count
         spread = innermost * (outermost / innermost) ** places
         steps = np.unique(_steps(ranking.rays[ranking.top(32)]).astype(np.float32)) * (1 + 1e-6)
-        recurring = self._rng.choice(steps, shape) * np.sqrt(sizes(clusters))[:, None]
+        recurring = self._rng.choice(steps, shape) * norms(clusters)[:, None]
         use = (recurring < outermost) & (self._rng.random(shape) < 0.4)
         return np.sort(np.where(use, recurring, spread))
 
 
 def _steps(rays: Rays) -> Floats:
     """How far each feature has moved where each ray is known to flip."""
-    steps: Floats = rays.high / np.sqrt(sizes(rays.clusters))
+    steps: Floats = rays.high / norms(rays.clusters)
     return steps

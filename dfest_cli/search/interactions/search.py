@@ -4,9 +4,8 @@ from math import ceil
 
 import numpy as np
 
-from dfest_cli.core import Space
+from dfest_cli.core import Problem, Space
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.moves import SLACK
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.interactions.rounds import WIDEST_ROUND, Rounds
 from dfest_cli.search.nearest.frontier import Frontier
@@ -42,15 +41,15 @@ class Interactions:
             if not (yield from search.round(may_explore=left > turns * MEASURING_ROUNDS)):
                 return
 
-    def flips(self, row: int, frontier: Frontier) -> Floats:
+    def flips(self, row: int, problem: Problem, frontier: Frontier) -> Floats:
         """One on the ray of each of the row's top clusters so far, in their order."""
-        space = frontier.space
+        space = problem.space
         flips: Floats = np.empty((0, len(space.free)))
         if row in self._searches:
             search, line = self._searches[row]
             flips = space.project(search.top_offsets(line))
         # Clusters are ranked by Euclidean length, which may be less than their distance.
-        flips = flips[space.distance(flips) <= frontier.max_radius * (1 + SLACK)]
+        flips = flips[problem.is_within_radius(flips)]
         if len(flips) or not self.top_k or not frontier.found:
             return flips
         # The queries ran out, but a flip of one number is a cluster too.

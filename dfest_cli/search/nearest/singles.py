@@ -8,6 +8,7 @@ from dfest_cli.search.nearest import tuning
 from dfest_cli.search.nearest.team import Team
 
 ROUNDS, PROBES = 2, 3  # The first flip along an axis is then known to a sixteenth of its bracket.
+SINGLES_CALLS = 1 + ROUNDS
 
 
 def single_moves(team: Team, queries: float = np.inf) -> Asking[None]:

@@ -190,7 +190,7 @@ class RowsSearch:
 
     def _explanation(self, row: int) -> Explanation:
         frontier = self._ledger.frontiers[row]
-        interactions = self._interactions.flips(row, frontier)
+        interactions = self._interactions.flips(row, self._problems[row], frontier)
         explanation = Explanation.from_search(interactions, frontier.flips(), frontier.space.cost)
         return replace(explanation, stopped=self._why_stopped(row))
 

@@ -12,12 +12,11 @@ from dfest_cli.search.nearest.guess import guess
 from dfest_cli.search.nearest.ledger import in_step
 from dfest_cli.search.nearest.process import Process
 from dfest_cli.search.nearest.profiles import Guide
-from dfest_cli.search.nearest.singles import single_moves, single_swaps
+from dfest_cli.search.nearest.singles import SINGLES_CALLS, single_moves, single_swaps
 from dfest_cli.search.nearest.team import MOST_MEMBERS, Team
 from dfest_cli.search.row.pace import FEWEST_PROBES, MOST_GUESSES, probes
 
 ROUNDS, READ_ROUNDS = 5, 2  # Each size gets so many.
-SINGLES_CALLS = 3
 
 
 def simplest(
