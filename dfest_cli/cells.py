@@ -1,5 +1,6 @@
 """Users' own names, cells and labels, as people read them and as JSON holds them."""
 
+from collections.abc import Iterable
 from math import isinf, isnan
 from typing import Any
 
@@ -24,6 +25,12 @@ def display_label(label: Any, before: Any = None) -> str:
     if before is not None and text == f"{before:.{USUAL_DIGITS}g}":
         text = f"{label:.{ALL_DIGITS}g}"
     return number(float(text))
+
+
+def listed(words: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def number(value: Any) -> str:

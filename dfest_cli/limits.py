@@ -3,6 +3,7 @@
 FEATURES = 8_192
 COORDINATES = 16_384  # numbers, and values of categories that move
 TOP_K = 1_000
+OPTIONS = 100
 TRIALS = 200_000
 VARIANTS = 10_000  # combinations of one explainer's or family's options
 QUERIES = 1_000_000_000

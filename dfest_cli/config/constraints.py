@@ -1,25 +1,55 @@
 """What users say that each feature may do."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from dfest_cli.cells import number
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.names import positions_of
 from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import Key, Source
 from dfest_cli.config.validation import Settings, validate
-from dfest_cli.config.values import Positive, Real, as_list, usual_word
+from dfest_cli.config.values import Positive, Real, as_list, looks_like_number, usual_word
 from dfest_cli.errors import suggest
 
 Values = Annotated[list[Any] | None, BeforeValidator(as_list)]
+OF_A_NUMBER = {"min", "max", "whole", "step", "max_change"}  # A category has none of these.
 _SHORT_FORMS: dict[str, dict[str, Any]] = {
     "fixed": {"fixed": True},
     "whole": {"whole": True},
     "up": {"direction": "up"},
     "down": {"direction": "down"},
 }
+
+
+@dataclass(frozen=True)
+class MaxChange:
+    """How far a number may move: by an amount, or by a percentage of the row's own value."""
+
+    size: float
+    is_percentage: bool = False
+
+    def of(self, own: Decimal) -> Decimal:
+        size = Decimal(repr(self.size))
+        return abs(own) * size / 100 if self.is_percentage else size
+
+    def __str__(self) -> str:
+        return number(self.size) + ("%" if self.is_percentage else "")
+
+
+def _max_change(value: Any) -> MaxChange | None:
+    if value is None:
+        return None
+    text = str(value).strip()
+    size = text.removesuffix("%")
+    if not looks_like_number(size) or not 0 < float(size) < inf:
+        raise ValueError(f"it must be above 0, and written as in 5000 or 20%; found '{value}'")
+    return MaxChange(float(size), is_percentage=size != text)
 
 
 class Constraint(Settings):
@@ -29,6 +59,7 @@ class Constraint(Settings):
     min: Real | None = None
     max: Real | None = None
     direction: Annotated[Literal["up", "down"] | None, BeforeValidator(usual_word)] = None
+    max_change: Annotated[MaxChange | None, BeforeValidator(_max_change)] = None
     whole: bool | None = None
     scale: Positive | None = None
     step: Positive | None = None
@@ -53,9 +84,15 @@ class Constraint(Settings):
 
 
 def constraints_of(
-    settings: ExplainSettings, columns: Sequence[Any], groups: Sequence[Any], source: Source
+    settings: ExplainSettings,
+    columns: Sequence[Any],
+    groups: Mapping[Any, Sequence[int]],
+    source: Source,
 ) -> list[Constraint]:
-    """One for each column and then each one-hot group, with `scale` and `fixed` merged in."""
+    """One for each column and then each one-hot group, with `scale`, `fixed` and `vary` merged in.
+
+    `groups` has the positions of each group's columns.
+    """
     features = [*columns, *groups]
     given: list[dict[str, Any]] = [{} for _ in features]
     keys: list[Key] = [("scale", str(feature)) for feature in features]
@@ -71,7 +108,26 @@ def constraints_of(
     for position, _, _ in _by_feature(dict.fromkeys(settings.fixed), features, source, "fixed"):
         given[position]["fixed"] = True
 
+    if settings.vary is not None:
+        for position in _left_out_of_vary(settings, features, groups, source):
+            given[position]["fixed"] = True
+
     return [validate(Constraint, own, source, key) for own, key in zip(given, keys, strict=True)]
+
+
+def _left_out_of_vary(
+    settings: ExplainSettings,
+    features: Sequence[Any],
+    groups: Mapping[Any, Sequence[int]],
+    source: Source,
+) -> set[int]:
+    """The positions of those columns. A group's name stands for all of its columns."""
+    n_columns = len(features) - len(groups)
+    members = list(groups.values())
+    left_out = set(range(n_columns))
+    for position, _, _ in _by_feature(dict.fromkeys(settings.vary or ()), features, source, "vary"):
+        left_out -= {position} if position < n_columns else set(members[position - n_columns])
+    return left_out - set(positions_of(settings.derived or (), features))
 
 
 def written_out(rules: Any, source: Source, key: Key) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The settings that say how a row is explained, from Python, YAML and the command line alike."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -37,10 +38,28 @@ def _scale(value: Any) -> Any:
     raise ValueError(f"it must be mad, range, a number, or numbers by column; found '{value}'")
 
 
+def _formulas(value: Any) -> Any:
+    """A mapping, or texts such as `ltv=amount / price`."""
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    else:
+        pairs = [str(text).partition("=")[::2] for text in as_list(value)]
+        pairs = [(name.strip(), formula) for name, formula in pairs]
+    for name, formula in pairs:
+        if name == "" or not isinstance(formula, str) or not formula.strip():
+            raise ValueError(f"'{name}' needs a formula as text, as in ltv: amount / price")
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a column has two formulas. Keep one")
+    return {name: formula.strip() for name, formula in pairs}
+
+
 Distance = Annotated[Literal["euclidean", "manhattan"], BeforeValidator(usual_word)]
 Bounds = Annotated[Literal["data"] | None, BeforeValidator(_bounds)]
 Freedom = Annotated[Literal["free", "fixed"], BeforeValidator(usual_word)]
 Features = Annotated[list[Any], BeforeValidator(split_names)]
+SomeFeatures = Annotated[list[Any], Field(min_length=1), BeforeValidator(split_names)]
+Formulas = Annotated[dict[Any, str], BeforeValidator(_formulas)]
+OptionCount = Annotated[Whole, Field(ge=1, le=limits.OPTIONS)]
 Rules = Annotated[list[str] | None, BeforeValidator(as_list)]
 Probability = Annotated[Real, Field(gt=0, lt=1)]
 Changes = Annotated[Whole, Field(ge=1, le=limits.FEATURES)]
@@ -79,11 +98,23 @@ class ExplainSettings(Settings):
         ),
     ] = None
 
+    vary: Annotated[
+        SomeFeatures | None, _moves("Change only these.", "NAMES", Flag.LIST, usual="all")
+    ] = None
     fixed: Annotated[Features, _moves("Never change these.", "NAMES", Flag.LIST)] = []
     categories: Annotated[
         Freedom, _moves("May text, yes/no and dummy columns change?", "free|fixed")
     ] = "free"
     bounds: Annotated[Bounds, _moves("Stay in the data's range?", "data|none")] = "data"
+    places: Annotated[Bounds, _moves("Keep the data's decimal places?", "data|none")] = "data"
+    plausible: Annotated[
+        bool,
+        About(
+            Topic.MOVES,
+            "Search only rows that are usual in the data.",
+            instead="Remove it: the metric `plausibility` judges every explainer alike",
+        ),
+    ] = False
     distance: Annotated[
         Distance, _moves("How the features' moves add up.", "euclidean|manhattan")
     ] = "euclidean"
@@ -100,8 +131,8 @@ class ExplainSettings(Settings):
     constraints: Annotated[
         Any,
         _moves(
-            "By feature, any of fixed, min, max, direction, whole, scale, step, special, values, "
-            'order and cost, as in {"age": {"direction": "up"}, "zip": "fixed"}.',
+            "By feature, any of fixed, min, max, direction, max_change, whole, scale, step, "
+            'special, values, order and cost, as in {"age": {"direction": "up"}, "zip": "fixed"}.',
             flag=Flag.NONE,
         ),
     ] = None
@@ -112,7 +143,21 @@ class ExplainSettings(Settings):
     require: Annotated[
         Rules, _moves('Rules between features, as in "amount <= 5 * income".', flag=Flag.NONE)
     ] = None
+    derived: Annotated[
+        Formulas | None,
+        About(
+            Topic.MOVES,
+            "A column that follows others. Repeatable.",
+            "A=B/C",
+            Flag.REPEATED,
+            instead="Write it as an equality under `require`",
+        ),
+    ] = None
 
+    options: Annotated[
+        OptionCount | None,
+        _search("Give up to N ways to flip.", "N", instead=_AT_THE_TOP.format("top_k")),
+    ] = None
     max_queries: Annotated[
         RowQueries | None,
         _search(

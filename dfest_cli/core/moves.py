@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,16 @@ class Axis:
     span: float = 1.0
     is_number: bool = True
 
+    @property
+    def places(self) -> float:
+        """The decimal places that it keeps: infinite with no steps, and NaN with any others."""
+        if self.levels is not None or self.anchor:
+            return np.nan
+        if not self.step:
+            return np.inf
+        places = round(-log10(self.step))
+        return places if places >= 0 and self.step == 1 / 10**places else np.nan
+
 
 @dataclass(frozen=True, eq=False)
 class Swaps:
@@ -49,10 +60,21 @@ class Swaps:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """A condition that must hold for every point that changes one of its `columns`."""
+    """A condition that must hold for every point that changes one of its `columns`.
+
+    Its functions are given points whose derived columns have followed.
+
+    Attributes:
+        gap, band: if there is a gap, the rule holds about where that is within the band. A point
+            that breaks it can then be mended, and need not be given up.
+        blames: for points that break it, the (n, columns) at fault, if those are not all its own.
+    """
 
     columns: list[int]
     holds: Callable[[Floats], Mask]
+    gap: Callable[[Floats], Floats] | None = None
+    band: tuple[float, float] = (0.0, 0.0)
+    blames: Callable[[Floats], Mask] | None = None
 
     def is_broken(self, row: Floats, points: Floats) -> Mask:
         is_involved = differing_cells(row[self.columns], points[:, self.columns]).any(axis=1)

@@ -16,7 +16,7 @@ from dfest_cli.core.goal import Goal
 from dfest_cli.core.margins import margins_of
 from dfest_cli.core.predictor import Predictor
 from dfest_cli.core.space import Space
-from dfest_cli.core.steps import Result, Steps, drive
+from dfest_cli.core.steps import Result, Steps, drive, relay
 
 Track = bool | Literal["rounded"]  # Whether scores are shown, and if so how exactly.
 ROUNDED_DECIMALS = 2
@@ -108,17 +108,19 @@ class Oracle:
         *,
         outside_budget: bool = False,
         labels_only: bool = False,
+        space: Space | None = None,
     ) -> "Oracle":
         """An oracle for one part of the work, which may spend `most` of the queries left.
 
         All that it asks is counted here too. With `outside_budget`, that is not charged here.
-        It stays in `lent` under its `name`, so that its own counts can be read later.
+        It stays in `lent` under its `name`, so that its own counts can be read later. It may ask
+        in another `space` of the same row.
         """
         limit = np.inf if most is None else most
         if not outside_budget:
             limit = min(limit, self.budget.left)
         track = False if labels_only else self._track
-        lent = Oracle(self._model, self.space, self.goal, limit, track)
+        lent = Oracle(self._model, space or self.space, self.goal, limit, track)
         lent.labels_follow_scores = self.labels_follow_scores
         lent.labels_seen = self.labels_seen
         lent._lender = self
@@ -205,6 +207,14 @@ class Oracle:
         self._note_labels(decisions)
         return decisions
 
+    def ask_in_turn(self, steps: Steps[Result]) -> Dialogue[Result]:
+        """Runs a search that yields points. Those past the budget are not seen to flip."""
+
+        def ask(points: Floats) -> Dialogue[Mask]:
+            return self.goal.reached((yield from self.ask_decisions(points)))
+
+        return relay(Budget(self.budget.left).cap(steps), ask)
+
     def ask_scores(self, points: Floats) -> Dialogue[Output]:
         self._count(len(points))
         return (yield from self._send_for_scores(points))
@@ -225,7 +235,7 @@ class Oracle:
     def _send(self, function: Callable[[Floats], Output], points: Floats) -> Dialogue[Output]:
         outputs = []
         for batch in batches(*points.shape):
-            part = points[batch]
+            part = self.space.completed(points[batch])
             self.calls += ceil(len(part) / (self._model.batch_size or len(part)))
             output = yield Question(function, part)
             # The output is copied, because a model may write its next answer into the same array.

@@ -1,13 +1,16 @@
 """Where one row may move. Searches work in offsets from it, and the model is sent points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache, cached_property
 from statistics import median
+from typing import Self
 
 import numpy as np
 
 from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.core.cost import EUCLIDEAN, Cost
+from dfest_cli.core.keeping import keep_rules
 from dfest_cli.core.moves import SLACK, Axis, Rule, Swaps, differing_cells
 from dfest_cli.core.stepped import Grid, Levels
 
@@ -31,6 +34,8 @@ class Space:
         spans: (d,), the move of each coordinate that crosses most of the data.
         unit: that of a typical number. Lengths that have a default are multiples of it.
         is_open: whether nothing at all is constrained.
+        follow: works out the derived columns of points. In a point as such they stay the row's.
+        unconstrained: makes the space in which the same row's numbers are nudged.
     """
 
     def __init__(
@@ -39,10 +44,14 @@ class Space:
         moves: Sequence[Axis | Swaps],
         rules: Sequence[Rule] = (),
         cost: Cost = EUCLIDEAN,
+        follow: Callable[[Floats], Floats] | None = None,
+        unconstrained: "Callable[[], Space] | None" = None,
     ) -> None:
         self.row = row
         self.rules = rules
         self.cost = cost
+        self.follow = follow
+        self.unconstrained = unconstrained
         axes = [move for move in moves if isinstance(move, Axis)]
         self.axes = sorted(axes, key=lambda axis: not axis.is_number)
         self.swaps = [move for move in moves if isinstance(move, Swaps)]
@@ -87,6 +96,13 @@ class Space:
         scales = np.full(len(row), scale).tolist()
         return Space(row, [Axis(column, each) for column, each in enumerate(scales)])
 
+    def under(self, rules: Sequence[Rule]) -> Self:
+        """The same moves, under further rules."""
+        space = copy(self)
+        space.rules = [*self.rules, *rules]
+        space.is_open = self.is_open and not rules
+        return space
+
     @property
     def n_moving(self) -> int:
         """The features that may change. A category counts once, whatever its coordinates."""
@@ -107,22 +123,28 @@ class Space:
     # Making allowed offsets
 
     def project(self, offsets: Floats) -> Floats:
-        """The allowed offsets nearest to these (..., d) on the way to the row, so never longer.
+        """The allowed offsets nearest to these (..., d) on the way to the row.
 
-        Of a category's coordinates the largest stays. A broken rule undoes its features' changes.
+        Of a category's coordinates the largest stays. An offset grows only to keep a rule, as
+        `keeping.py` describes.
         """
         if self.is_open:
             return offsets
+        allowed = self.within_moves(offsets)
+        if self.rules:
+            keep_rules(self, allowed.reshape(-1, len(self.free)))
+        return allowed
+
+    def within_moves(self, offsets: Floats) -> Floats:
+        """As `project`, without the rules, and always as a new array."""
         allowed: Floats = np.minimum(np.maximum(offsets, self.lower, order="C"), self.upper)
         for stepped in self._stepped:
             allowed[..., stepped.at] = stepped.project(allowed[..., stepped.at])
         if self.gap.any():
             self._keep_out_of_gaps(allowed[..., : len(self.axes)])
-        flat_shape = (-1, len(self.free))
         if self.swaps:
+            flat_shape = (-1, len(self.free))
             self._keep_one_swap(offsets.reshape(flat_shape), allowed.reshape(flat_shape))
-        if self.rules:
-            self._keep_rules(allowed.reshape(flat_shape))
         return allowed
 
     def along(self, coordinate: int, moves: Floats) -> Floats:
@@ -170,7 +192,7 @@ class Space:
     # Between offsets and points
 
     def decode(self, offsets: Floats) -> Floats:
-        """For allowed (n, d) offsets, exactly the points that the model is sent."""
+        """For allowed (n, d) offsets, exactly their points."""
         moves = offsets[:, : len(self.axes)]
         values = moves * self.scale
         values += self.origin
@@ -207,9 +229,14 @@ class Space:
         """For each point, the columns in which it differs from the row."""
         return differing_cells(self.row, points)
 
+    def completed(self, points: Floats) -> Floats:
+        """As the model is sent them, with each derived column following its inputs."""
+        return self.follow(points) if self.follow else points
+
     def permits(self, points: Floats) -> Mask:
         """Whether each point keeps the rules."""
         permitted = np.ones(len(points), dtype=bool)
+        points = self.completed(points)
         for rule in self.rules:
             permitted &= ~rule.is_broken(self.row, points)
         return permitted
@@ -238,19 +265,6 @@ class Space:
         winners = order[np.diff(category[order], prepend=-1) != 0]
         allowed[:, n_axes:] = 0
         allowed[point[winners], n_axes + swap[winners]] = self._swap_costs[swap[winners]]
-
-    def _keep_rules(self, offsets: Floats) -> None:
-        """Undoing one rule's features may break another, so mended offsets are checked again."""
-        unchecked = np.arange(len(offsets))
-        while len(unchecked):
-            points = self.decode(offsets[unchecked])
-            was_mended = np.zeros(len(unchecked), dtype=bool)
-            for rule in self.rules:
-                is_broken = rule.is_broken(self.row, points)
-                if is_broken.any():
-                    offsets[np.ix_(unchecked[is_broken], np.isin(self.free, rule.columns))] = 0
-                    was_mended |= is_broken
-            unchecked = unchecked[was_mended]
 
 
 class _Offsets(Space):

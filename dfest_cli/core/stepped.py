@@ -1,14 +1,17 @@
 """Axes that cannot take every value. Each class serves all of a row's such axes as one array."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.arrays import Floats, Indices, Mask
 from dfest_cli.core.moves import SLACK, Axis
 
 EXACT_DECIMALS = 22  # Powers of ten up to this one are exact as floats.
 EXACT_INTEGERS = 2**53
+# A count of millions of steps, as of cents, is off by this share of itself, up to this much.
+RELATIVE_SLACK, MOST_SLACK = 4e-15, 0.25
 
 
 class Grid:
@@ -29,13 +32,16 @@ class Grid:
         self._power_of_ten = np.array([power_of_ten(axis) for axis in stepped])
 
         self.spacing = self._step / np.array([axis.scale for axis in stepped])
-        is_on_a_line = np.abs(self._own_steps - np.rint(self._own_steps)) < SLACK
+        self._slack = np.array([_slack(axes[at], origin[at]) for at in self.at])
+        is_on_a_line = np.abs(self._own_steps - np.rint(self._own_steps)) < self._slack
         self.fraction = np.where(is_on_a_line, 0, self._own_steps % 1)
 
     def project(self, wanted: Floats) -> Floats:
         """The last grid line on the way to each wanted move, or 0 if the move reaches none."""
         sign = np.sign(wanted)
-        steps = sign * np.floor(sign * (wanted / self.spacing + self.fraction) + SLACK)
+        steps = wanted / self.spacing + self.fraction
+        slack = np.minimum(self._slack + RELATIVE_SLACK * np.abs(steps), MOST_SLACK)
+        steps = sign * np.floor(sign * steps + slack)
         reached = (steps - self.fraction) * self.spacing
         return np.where(reached * sign > 0, reached, 0)
 
@@ -91,6 +97,33 @@ class Levels:
         for_rises = self._keys.searchsorted(keys + slack, side="right") - 1
         for_falls = self._keys.searchsorted(keys - slack)
         return np.asarray(np.where(moves > 0, for_rises, for_falls))
+
+
+def outermost_steps(axis: Axis) -> Axis:
+    """With its bounds moved in to the first and the last value on its grid."""
+    ends = []
+    for bound, inward in ((axis.lowest, 1), (axis.highest, -1)):
+        steps = (bound - axis.anchor) / axis.step
+        ends.append(inward * np.ceil(inward * steps - _slack(axis, bound)))
+    lowest, highest = tidied(axis.anchor + np.array(ends) * axis.step, power_of_ten(axis)).tolist()
+    if axis.anchor or axis.narrow:
+        # Such a value is not exact, and so may lie a last digit past its bound.
+        lowest, highest = max(lowest, axis.lowest), min(highest, axis.highest)
+    return replace(axis, lowest=lowest, highest=highest)
+
+
+def is_on_grid(values: Floats, step: float, anchor: float) -> Mask:
+    steps = (values - anchor) / step
+    slack = SLACK + RELATIVE_SLACK * np.abs(values / step)
+    return np.asarray(np.abs(steps - np.rint(steps)) <= slack)
+
+
+def _slack(axis: Axis, value: float) -> float:
+    """In steps, how far a value of this size may be from the grid line that it stands for."""
+    share = RELATIVE_SLACK
+    if axis.narrow and axis.step % 1:
+        share = float(np.finfo(axis.narrow).eps)
+    return max(SLACK, min(share * abs(value / axis.step), MOST_SLACK))
 
 
 def power_of_ten(axis: Axis) -> float:

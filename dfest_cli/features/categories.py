@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from dfest_cli.cells import plain
-from dfest_cli.config.constraints import Constraint
+from dfest_cli.config.constraints import OF_A_NUMBER, Constraint
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import fold
@@ -21,7 +21,7 @@ from dfest_cli.core.labels import named_among
 from dfest_cli.core.moves import Axis, Swaps
 from dfest_cli.errors import suggest
 from dfest_cli.features.description import Description
-from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.feature import BY_CONSTRAINT, Feature, Refuse
 from dfest_cli.features.numbers import numpy_dtype
 
 COST = 1 / 3  # two standard deviations, which is how far a balanced yes/no column moves
@@ -48,6 +48,7 @@ class Known(NamedTuple):
 class Category(Feature):
     levels: tuple[Any, ...] = ()
     allowed: tuple[int, ...] = ()  # those that a row may change to
+    known: tuple[int, ...] = ()  # those that it might, but for the user's constraints
     stuck: tuple[int, ...] = ()  # those that it may not leave
     ranked: int = 0  # how many of the levels, from the first, are in order
     cost: float = COST
@@ -78,7 +79,7 @@ class Category(Feature):
         if self.held or np.isnan(value):
             return self.held or "missing"
         if value in self.stuck:
-            return "by constraint"
+            return BY_CONSTRAINT
         if self.ranked and value >= self.ranked:
             return "not in its order"
         codes = np.array(self.allowed, dtype=float)
@@ -119,7 +120,8 @@ class Category(Feature):
             return self
         known = set(terms["values"])
         allowed = [code for code in self.allowed if _tag(self.levels[code]) in known]
-        return replace(self, allowed=tuple(allowed))
+        lost = set(self.allowed) - set(allowed)
+        return replace(self, allowed=tuple(allowed), known=tuple(sorted(set(self.known) - lost)))
 
     def described(self) -> Description:
         notes = []
@@ -182,7 +184,7 @@ def constrained(
     feature: Category, rules: Constraint, free: bool, cost: float, refuse: Refuse
 ) -> Category:
     """`free` says whether categories move by default, and `cost` what that usually costs."""
-    if odd := sorted(rules.given & {"min", "max", "whole", "step"}):
+    if odd := sorted(rules.given & OF_A_NUMBER):
         raise refuse(f"it is a {feature.kind} column, so it has no {odd[0]}. Use values or order")
     if rules.order is not None:
         feature = _in_order(
@@ -201,8 +203,9 @@ def constrained(
     by_scale = 1 / rules.scale if rules.scale and freed and feature.kind == "yes/no" else None
     return replace(
         feature,
-        held="by constraint" if rules.fixed else held,
+        held=BY_CONSTRAINT if rules.fixed else held,
         allowed=tuple(code for code in allowed if code not in special),
+        known=tuple(sorted({*feature.allowed, *allowed} - set(special))),
         stuck=(*feature.stuck, *special),
         cost=rules.cost or by_scale or cost,
         direction=rules.direction,

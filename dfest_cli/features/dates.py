@@ -10,7 +10,7 @@ import pandas as pd
 from dfest_cli.core.arrays import Floats
 from dfest_cli.features.categories import Category
 from dfest_cli.features.feature import Refuse
-from dfest_cli.features.reading import kind_of
+from dfest_cli.features.kinds import kind_of
 
 MONTHS_A_YEAR = 12
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|[+-]\d\d(?::?\d\d)?)$"

@@ -14,7 +14,10 @@ from dfest_cli.errors import UserError
 from dfest_cli.features.description import Description
 
 Refuse = Callable[[str], UserError]  # makes the error for a feature's constraints
+# These are some of the reasons for which a feature is held.
 DROPPED = "dropped"
+BY_CONSTRAINT = "by constraint"
+DERIVED = "derived"
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from dfest_cli.features.bands import Banded, date_bands, number_bands
 from dfest_cli.features.categories import Category
 from dfest_cli.features.dates import times_of
 from dfest_cli.features.feature import Feature, Refuse
-from dfest_cli.features.numbers import Number, floats, is_numeric, special_codes
-from dfest_cli.features.reading import kind_of
+from dfest_cli.features.kinds import kind_of
+from dfest_cli.features.number_reading import special_codes
+from dfest_cli.features.numbers import Number, floats, is_numeric
 from dfest_cli.features.segmentation import Segmentation
 from dfest_cli.features.view import MOST_UNBANDED, TableView, has_long_numbers
 from dfest_cli.tables.columns import column_named

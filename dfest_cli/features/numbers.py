@@ -1,7 +1,9 @@
-"""Number columns: their scale and range, with special codes and outliers kept out of both."""
+"""Number columns, and the values that a row's number may move to."""
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
+from math import lcm
 from typing import Any, Self
 
 import numpy as np
@@ -9,39 +11,46 @@ import pandas as pd
 from pandas.api import types
 
 from dfest_cli.cells import number
-from dfest_cli.config.constraints import Constraint
-from dfest_cli.config.explain import ExplainSettings
-from dfest_cli.config.scales import MAD, scale_name
-from dfest_cli.config.values import to_number
-from dfest_cli.core.arrays import Floats
-from dfest_cli.core.moves import SLACK, Axis
-from dfest_cli.core.stepped import EXACT_INTEGERS
+from dfest_cli.config.constraints import MaxChange
+from dfest_cli.core.arrays import Floats, Mask
+from dfest_cli.core.moves import Axis
+from dfest_cli.core.stepped import is_on_grid, outermost_steps
 from dfest_cli.errors import shortlist
 from dfest_cli.features.description import Description
-from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.feature import Feature
 
-STANDARD_DEVIATIONS = 6
 FEW_VALUES = 20
-CODES_AT_AN_END, CODE_SEEN, OTHER_VALUES = 3, 3, 6  # at most; times at least; at least
-OUTLIER_SPANS = 10
 
 
 @dataclass(frozen=True)
 class Number(Feature):
-    """`lowest` and `highest` are rules. `seen` is the data's range; widened to include the row."""
+    """
+    Attributes:
+        lowest, highest: the user's own bounds.
+        seen: the range that holds where those are not given. It is widened to include the row.
+        extent: the data's range, or all that the column can hold under `bounds: none`.
+        places: the decimal places that it keeps.
+        has_other_values: whether the data has values that are not among the `levels`.
+    """
 
     base: int = 0  # values count from here, so that a float holds large whole numbers exactly
     scale: float = 1.0
+    has_scale: bool = False  # A fixed number need have none.
     span: float = 1.0  # as for an `Axis`
     scale_note: str = ""
     lowest: float = -np.inf
     highest: float = np.inf
     seen: tuple[float, float] = (-np.inf, np.inf)
+    extent: tuple[float, float] = (-np.inf, np.inf)
+    capacity: tuple[float, float] = (-np.inf, np.inf)  # what its type can hold
     direction: str | None = None
+    max_change: MaxChange | None = None
     whole: bool = False
     step: float = 0.0
-    places: int | None = None  # of a column of decimals
+    places: int | None = None
+    is_decimal: bool = False  # whether its cells are of the type `Decimal`
     levels: tuple[float, ...] | None = None
+    has_other_values: bool = False
     special: tuple[float, ...] = ()
     outliers: int = 0
     narrow: Any = None  # its dtype, if that is float32 or float16
@@ -59,26 +68,78 @@ class Number(Feature):
             return self.held or ("missing" if np.isnan(value) else "infinite")
         if value in self.special:
             return "special code"
-        lowest, highest = self._bounds(value, value)
-        lowest = max(lowest, value) if self.direction == "up" else lowest
-        highest = min(highest, value) if self.direction == "down" else highest
-        step = self.step or self._finest_step
-        anchor = value if self.step else 0.0
-        levels = None
+        axis = Axis(at, self.scale, *self._room(value), narrow=self.narrow, span=self.span)
         if self.levels is not None:
-            levels = np.array([each for each in self.levels if lowest <= each <= highest])
-            lowest, highest, step = levels.min(initial=np.inf), levels.max(initial=-np.inf), 0
-        elif step:
-            lowest = max(lowest, anchor + np.ceil((lowest - anchor) / step - SLACK) * step)
-            highest = min(highest, anchor + np.floor((highest - anchor) / step + SLACK) * step)
-        if lowest > highest or lowest == highest == value:
+            levels = np.array(self.levels)
+            levels = levels[self.admits(value, levels)]
+            ends = levels.min(initial=np.inf), levels.max(initial=-np.inf)
+            axis = replace(axis, lowest=ends[0], highest=ends[1], levels=levels)
+        elif self.step or self._finest_step:
+            step, anchor = self._grid(value)
+            axis = outermost_steps(replace(axis, step=step, anchor=anchor))
+        if not axis.lowest <= axis.highest or axis.lowest == axis.highest == value:
             return "no room to move"
-        return Axis(at, self.scale, lowest, highest, step, anchor, levels, self.narrow, self.span)
+        return axis
+
+    def admits(self, own: float, values: Floats) -> Mask:
+        """Whether its constraints let a row with the value `own` take each of these."""
+        lowest, highest = self._room(own)
+        admitted: Mask = (lowest <= values) & (values <= highest)
+        if self.levels is not None:
+            admitted &= np.isin(values, self.levels)
+        if self.step:
+            admitted &= is_on_grid(values, self.step, own)
+        if self.whole:
+            admitted &= is_on_grid(values, 1, 0)
+        return admitted
+
+    def unconstrained(self) -> Self:
+        """With only the limits that a real value has: the data's range, and being whole."""
+        given = np.array([self.lowest, self.highest, *(self.levels or ())])
+        ends = np.append(self.extent, given[np.isfinite(given)])
+        return replace(
+            self,
+            lowest=-np.inf,
+            highest=np.inf,
+            seen=self.capacity if self.held else (float(ends.min()), float(ends.max())),
+            direction=None,
+            max_change=None,
+            step=0.0,
+            places=self.places if self.is_decimal else None,
+            levels=None if self.has_other_values else self.levels,
+        )
 
     def widest_axis(self, at: int, least: float, most: float) -> Axis:
         """It has every value that any row with a value from `least` to `most` may move to."""
         lowest, highest = self._bounds(least, most)
         return Axis(at, self.scale, lowest, highest, self._finest_step, narrow=self.narrow)
+
+    def _room(self, own: float) -> tuple[float, float]:
+        lowest, highest = self._bounds(own, own)
+        if self.max_change:
+            # In decimals, so that 20% more than 35 is 42, and not a hair less.
+            start = Decimal(repr(float(own)))
+            reach = self.max_change.of(start + self.base)
+            lowest = max(lowest, held_by(self.narrow, float(start - reach), inward=1))
+            highest = min(highest, held_by(self.narrow, float(start + reach), inward=-1))
+        if self.direction == "up":
+            lowest = max(lowest, own)
+        if self.direction == "down":
+            highest = min(highest, own)
+        return lowest, highest
+
+    def _grid(self, own: float) -> tuple[float, float]:
+        """Its step, and a value that it may take. That is NaN if no step leads to a whole one."""
+        if not self.step:
+            return self._finest_step, 0.0
+        if not self.whole:
+            return self.step, own
+        step, start = Fraction(repr(self.step)), Fraction(repr(float(own)))
+        parts = lcm(step.denominator, start.denominator)
+        if parts != step.denominator:
+            return self.step, np.nan
+        count = -int(start * parts) * pow(step.numerator, -1, parts) % parts
+        return float(step.numerator), float(start + count * step)
 
     def _bounds(self, least: float, most: float) -> tuple[float, float]:
         # Where the rules ask for values beyond all the data, they win.
@@ -87,10 +148,15 @@ class Number(Feature):
         return lowest, highest
 
     @property
+    def rounding(self) -> float:
+        """How far a cell with decimal places may be from the value that it stands for."""
+        return 0.5 / 10**self.places if self.places else 0.0
+
+    @property
     def _finest_step(self) -> float:
         if self.whole:
             return 1.0
-        return 0 if self.places is None else 10**-self.places
+        return 0 if self.places is None else 1 / 10**self.places
 
     def cells(self, values: Floats, dtypes: list[Any]) -> list[Any]:
         dtype = numpy_dtype(dtypes[0])
@@ -99,16 +165,24 @@ class Number(Feature):
         return [values.astype(dtype)]
 
     def shown(self, value: float) -> Any:
-        if self.places is not None:
-            return round(Decimal(repr(value)), self.places)
+        if self.is_decimal:
+            exact = Decimal(repr(value))
+            return exact if self.places is None else round(exact, self.places)
+        if self.narrow and self.places is not None:
+            return float(str(self.narrow(value)))  # The shortest digits that give the same cell.
         return self.base + int(value) if self.whole and value.is_integer() else self.base + value
 
     def value_of(self, shown: Any) -> float:
-        return float((Decimal(shown) if isinstance(shown, str) else shown) - self.base)
+        value = float((Decimal(shown) if isinstance(shown, str) else shown) - self.base)
+        return float(self.narrow(value)) if self.narrow else value
 
     def terms(self) -> dict[str, Any]:
         seen, levels = list(map(str, self.seen)), self.levels and list(self.levels)
         simple = {name: getattr(self, name) for name in ("scale", "whole", "held", "base")}
+        if self.held:
+            simple["scale"] = 1.0  # It counts in no distance.
+        if self.places is not None and not self.is_decimal:
+            simple["places"] = self.places
         return {"seen": seen, "levels": levels, "special": list(self.special), **simple}
 
     def on_terms(self, terms: dict[str, Any]) -> Self:
@@ -118,6 +192,7 @@ class Number(Feature):
             name: terms[name] and tuple(map(float, terms[name])) for name in ("seen", "levels")
         }
         lists["special"] = tuple(terms["special"])
+        lists["places"] = self.places if self.is_decimal else terms.get("places")
         return replace(self, **terms | lists)
 
     def described(self) -> Description:
@@ -131,11 +206,13 @@ class Number(Feature):
         span = f"{text(lowest)} to {text(highest)}".replace("any to any", "any")
         if self.levels is not None:
             span = shortlist(map(text, self.levels), FEW_VALUES)
-        notes = [self.scale_note] if self.scale_note else []
+        notes = [self.scale_note] if self.scale_note and not self.held else []
         if self.direction:
             notes.append(f"only {self.direction}")
-        if self.step:
-            notes.append(f"steps of {number(self.step)}")
+        if self.max_change:
+            notes.append(f"changes by at most {self.max_change}")
+        if self.step or (self.places and not self.held and self.levels is None):
+            notes.append(f"steps of {number(self.step or self._finest_step)}")
         if self.special:
             notes.append(f"special codes {shortlist(map(number, self.special))}")
         if self.outliers:
@@ -173,138 +250,7 @@ def numpy_dtype(dtype: Any) -> np.dtype[Any]:
     return beneath if isinstance(beneath, np.dtype) else np.dtype(object)
 
 
-def read_number(
-    blank: Feature,
-    column: "pd.Series[Any]",
-    is_data: bool,
-    rules: Constraint,
-    settings: ExplainSettings,
-    refuse: Refuse,
-) -> Number:
-    """`column` is the data's; without data, it has the rows, and only its type counts."""
-    values, base = floats(column), 0
-    kind = types.infer_dtype(column, skipna=True)
-    if kind == "integer" and np.nanmax(np.abs(values), initial=0) > EXACT_INTEGERS:
-        base = int(np.nanmedian(values)) // 10**15 * 10**15
-        values = floats(column, base)
-    values = values[np.isfinite(values)] if is_data else values[:0]
-    is_whole = kind == "integer" or (len(values) > 0 and bool((values % 1 == 0).all()))
-    special = _given(rules.special, base, refuse)
-    levels = _given(rules.values, base, refuse)
-    if special is None:
-        special = tuple(code for code in special_codes(values) if code not in (levels or ()))
-    values = values[~np.isin(values, special)]
-    usual = without_outliers(values)
-    seen = (float(usual.min()), float(usual.max())) if len(usual) else (-np.inf, np.inf)
-
-    is_whole &= kind != "decimal" or not _places(column)
-    whole = is_whole and not (rules.step or 0) % 1 and not np.any(np.mod(levels or 0, 1))
-    whole = whole if rules.whole is None else rules.whole
-    if levels is None and is_whole and not rules.given & {"whole", "step", "min", "max"}:
-        distinct = pd.unique(usual)
-        levels = tuple(np.sort(distinct).tolist()) if 1 < len(distinct) <= FEW_VALUES else None
-    dtype = numpy_dtype(column.dtype)
-    narrow = dtype.type if dtype.kind == "f" and dtype.itemsize < 8 else None
-    unbounded = _range_of(dtype, base) if whole else (-np.inf, np.inf)
-    bounded = settings.bounds is not None
-    feature = Number(
-        blank.name,
-        blank.columns,
-        "whole number" if whole else "number",
-        base=base,
-        lowest=_held_by(narrow, -np.inf if rules.min is None else rules.min - base, inward=1),
-        highest=_held_by(narrow, np.inf if rules.max is None else rules.max - base, inward=-1),
-        seen=seen if bounded and seen[0] < seen[1] and rules.values is None else unbounded,
-        direction=rules.direction,
-        whole=whole,
-        step=rules.step or 0.0,
-        places=_places(column) if kind == "decimal" else None,
-        levels=levels and tuple(level for level in levels if level not in special),
-        special=special,
-        outliers=len(values) - len(usual),
-        narrow=narrow,
-    )
-    if rules.fixed:
-        return replace(feature, held="by constraint")
-    if rules.scale is None and is_data and not seen[0] < seen[1] < np.inf:
-        return replace(feature, held="constant" if len(usual) else "missing")
-    if rules.scale is None and not is_data:
-        raise refuse(f"with no data, '{blank.name}' needs a scale. Give one, or fix it")
-    return _scaled(feature, rules.scale, scale_name(settings.scale), values, usual)
-
-
-def _scaled(
-    feature: Number, given: float | None, name: str | None, values: Floats, usual: Floats
-) -> Number:
-    """`usual` has the `values` that are no outliers. A median needs no such care."""
-    six_deviations = STANDARD_DEVIATIONS * float(usual.std()) if len(usual) else 0.0
-    if name is None or not six_deviations:
-        return replace(feature, scale=given or six_deviations)
-    spread, note = float(np.ptp(usual)), ""
-    if name == MAD:
-        deviations = np.abs(values - np.median(values))
-        spread = float(np.median(deviations))
-        if not spread and not given:
-            spread = float(np.abs(usual - np.median(usual)).mean())
-            note = "its MAD is 0, so its scale is the mean distance from the median"
-    scale = given or spread
-    return replace(feature, scale=scale, span=six_deviations / scale, scale_note=note)
-
-
-def special_codes(values: Floats) -> tuple[float, ...]:
-    """Whole values at either end of a column that stand apart from the rest, as -9 or 999 do."""
-    distinct, counts = np.unique(values, return_counts=True)
-    could_be = (distinct % 1 == 0) & (distinct != 0) & (counts >= CODE_SEEN)
-    sizes = range(CODES_AT_AN_END + 1)
-    ends = sorted(((low, high) for low in sizes for high in sizes), key=lambda end: -sum(end))
-    for low, high in ends:
-        top = len(distinct) - high
-        rest = distinct[low:top]
-        if top - low < OTHER_VALUES or not (could_be[:low].all() and could_be[top:].all()):
-            continue
-        span, last = rest[-1] - rest[0], distinct[low - 1]
-        negative = last < (0 if low == 1 else -1) and rest[0] >= 0
-        low_is_apart = not low or negative or rest[0] - last > span
-        if low_is_apart and (not high or distinct[top] - rest[-1] > span):
-            return (*distinct[:low].tolist(), *distinct[top:].tolist())
-    return ()
-
-
-def without_outliers(values: Floats) -> Floats:
-    if not len(values):
-        return values
-    # In a short column, an interpolated percentile would lean on the outlier itself.
-    low = np.percentile(values, 1, method="higher")
-    high = np.percentile(values, 99, method="lower")
-    reach = OUTLIER_SPANS * (high - low)
-    return values[(values >= low - reach) & (values <= high + reach)] if reach > 0 else values
-
-
-def _given(listed: list[Any] | None, base: int, refuse: Refuse) -> tuple[float, ...] | None:
-    try:
-        return None if listed is None else tuple(sorted(float(to_number(v) - base) for v in listed))
-    except (TypeError, ValueError):
-        raise refuse(f"it holds numbers, but the list has {shortlist(listed or ())}") from None
-
-
-def _places(column: "pd.Series[Any]") -> int:
-    exponents = (cell.as_tuple().exponent for cell in column.dropna().head(10_000))
-    return max([0, *(-each for each in exponents if isinstance(each, int))])
-
-
-def _range_of(dtype: np.dtype[Any], base: int) -> tuple[float, float]:
-    """What the column can hold: an int8 would wrap around."""
-    if dtype.kind not in "iu":
-        return -np.inf, np.inf
-    ends = np.iinfo(dtype)
-    # A float would round the ends of 64 bits outward.
-    spare = 0 if ends.bits < 64 else 2**12
-    return float(ends.min - base + (spare if ends.min or base else 0)), float(
-        ends.max - base - spare
-    )
-
-
-def _held_by(narrow: Any, bound: float, inward: int) -> float:
+def held_by(narrow: Any, bound: float, inward: int) -> float:
     """The bound, moved inward to a value that a narrow float can hold."""
     if narrow is None or np.isinf(bound):
         return bound

@@ -9,22 +9,20 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dfest_cli.config.constraints import Constraint, constraints_of
+from dfest_cli.config.constraints import OF_A_NUMBER, Constraint, constraints_of
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.names import position_of, positions_of
 from dfest_cli.config.scales import scale_name
 from dfest_cli.config.source import Source, flat
 from dfest_cli.errors import suggest
 from dfest_cli.features.categories import Known, constrained, distinct, read_category, usual_cost
+from dfest_cli.features.derived import as_derived
 from dfest_cli.features.feature import DROPPED, Feature, Refuse
-from dfest_cli.features.numbers import FEW_VALUES, Number, floats, is_numeric, read_number
+from dfest_cli.features.formulas import Text
+from dfest_cli.features.kinds import NEARLY_ALL, kind_of
+from dfest_cli.features.number_reading import read_number
+from dfest_cli.features.numbers import FEW_VALUES, Number, floats, is_numeric
 from dfest_cli.features.one_hot import OF_A_MEMBER, find_groups, read_group
-
-NEARLY_ALL = 0.9  # of the cells differ, in a column of names or IDs
-_OF_A_NUMBER = {"min", "max", "whole", "step"}  # A category has none of these constraints.
-_DATE = (
-    r"\s*(\d{4}([-/.]\d\d?){2}|\d\d?([-/.])\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([T ]\d\d?:\d\d.*)?\s*"
-)
 
 
 class Dropped(NamedTuple):
@@ -53,8 +51,12 @@ def read_features(
         raise source.error(("scale",), f"{settings.scale} is measured on a table. {remedy}")
     names, table = list(rows.columns), rows if data is None else data
     groups = _groups(names, data, settings, source)
-    rules = constraints_of(settings, names, list(groups), source)
+    rules = constraints_of(settings, names, groups, source)
     dropped = {at for at in ignored.columns if not (ignored.is_guess and rules[at].asks_to_move)}
+    derived = set(positions_of(settings.derived or (), names))
+    calculated = set(positions_of(_names_in_calculations(settings, source), names))
+    # The model may see a column only through one that follows it.
+    dropped -= derived | set(positions_of(_names_in_derived(settings, source), names))
     free = settings.categories == "free"
     features: list[Feature] = []
     for (name, members), own in zip(groups.items(), rules[len(names) :], strict=True):
@@ -74,9 +76,13 @@ def read_features(
             columns = rows.iloc[:, at], None if data is None else data.iloc[:, at]
             # A dropped column is still read, since a rule may name it. It needs no scale.
             own = Constraint(fixed=True) if at in dropped else rules[at]
-            features.append(_feature(at, *columns, known.get(at), own, settings, source))
+            if at in derived:
+                features.append(_derived(at, *columns, own, settings, source))
+            else:
+                features.append(_feature(at, *columns, known.get(at), own, settings, source))
     if data is not None and codes_among:
         undecided = [each for each in features if _is_free_number(each, rules[each.columns[0]])]
+        undecided = [each for each in undecided if each.columns[0] not in calculated]
         codes = codes_among(undecided)  # type: ignore[arg-type]
         for place, feature in enumerate(features):
             if (at := feature.columns[0]) in codes:
@@ -86,6 +92,35 @@ def read_features(
         replace(feature, held=DROPPED) if set(feature.columns) <= dropped else feature
         for feature in features
     ]
+
+
+def _names_in_derived(settings: ExplainSettings, source: Source) -> set[str]:
+    names: set[str] = set()
+    for name, text in (settings.derived or {}).items():
+        names |= Text(text, partial(source.error, ("derived", flat(name)))).names()
+    return names
+
+
+def _names_in_calculations(settings: ExplainSettings, source: Source) -> set[str]:
+    """Those columns are numbers on the user's word, and a trial for codes would break the sums."""
+    names = _names_in_derived(settings, source)
+    for text in settings.require or ():
+        names |= Text(text, partial(source.error, ("require",))).names(of_calculations=True)
+    return names
+
+
+def _derived(
+    at: int,
+    rows: "pd.Series[Any]",
+    data: "pd.Series[Any] | None",
+    rules: Constraint,
+    settings: ExplainSettings,
+    source: Source,
+) -> Feature:
+    """It is read as a fixed column is, since it needs no scale."""
+    as_fixed = rules.model_copy(update={"fixed": True})
+    feature = _feature(at, rows, data, None, as_fixed, settings, source)
+    return as_derived(feature, rules, _refuser(rows.name, source))
 
 
 def _refuser(name: Any, source: Source) -> Refuse:
@@ -100,11 +135,12 @@ def _groups(
     if data is None:
         return given
     grouped = {at for members in given.values() for at in members}
-    others = [at for at in range(len(names)) if at not in grouped]
+    apart = grouped | set(positions_of(settings.derived or (), names))
+    others = [at for at in range(len(names)) if at not in apart]
     guessed = find_groups(data, others)
     if not guessed:
         return given
-    rules = constraints_of(settings, names, [*given, *guessed], source)
+    rules = constraints_of(settings, names, given | guessed, source)
     if any(_stands_alone(rules[at]) for members in guessed.values() for at in members):
         guessed = find_groups(data, [at for at in others if not _stands_alone(rules[at])])
     return given | guessed
@@ -119,7 +155,7 @@ def _stands_alone(rules: Constraint) -> bool:
 def _is_free_number(feature: Feature, rules: Constraint) -> bool:
     """Whether it may move to values that neither the data nor the user has named."""
     is_moving = isinstance(feature, Number) and not feature.held and feature.levels is None
-    return is_moving and not rules.given & _OF_A_NUMBER
+    return is_moving and not rules.given & OF_A_NUMBER
 
 
 def _as_code(
@@ -175,7 +211,7 @@ def _feature(
         raise source.error(("rows",), f"'{rows.name}' holds text here, but numbers in the data")
     kind = "category" if numeric else kind_of(column)
     blank = Feature(rows.name, (at,), kind)
-    if numeric and known and known.is_guess and rules.given & {*_OF_A_NUMBER, "direction"}:
+    if numeric and known and known.is_guess and rules.given & {*OF_A_NUMBER, "direction"}:
         known = None
     if numeric and known is None and not _is_coded(column, data is not None, rules, refuse):
         refuse = refuse if data is not None else partial(source.error, ("scale",))
@@ -209,17 +245,3 @@ def _is_coded(column: "pd.Series[Any]", is_data: bool, rules: Constraint, refuse
     is_yes_no = is_data and len(values) and np.isin(values, (0, 1)).all() and np.ptp(values)
     as_number = rules.whole is not None or rules.step or rules.min or rules.max not in (None, 1)
     return bool(is_yes_no and not as_number)
-
-
-def kind_of(column: "pd.Series[Any]") -> str:
-    kind = types.infer_dtype(column, skipna=True)
-    if kind == "empty" or not column.count():
-        return "missing"
-    if any(word in kind for word in ("date", "time", "period")):
-        return "date"
-    sample = column.dropna().head(200).astype(object)
-    if not all(map(types.is_hashable, sample)):
-        return "other"
-    if kind == "string" and sample.str.fullmatch(_DATE).mean() > NEARLY_ALL:
-        return "date"
-    return "category" if kind == "categorical" else "text"

@@ -1,6 +1,6 @@
 """Rows as points, each row's space, and points as the table that the model is sent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -17,9 +17,13 @@ from dfest_cli.core.moves import Axis, Rule, Swaps
 from dfest_cli.core.stepped import EXACT_INTEGERS
 from dfest_cli.features.categories import Category
 from dfest_cli.features.change import Change, Swap
-from dfest_cli.features.feature import DROPPED, Feature
+from dfest_cli.features.derived import Derivation, followed, is_allowed
+from dfest_cli.features.feature import DERIVED, DROPPED, Feature
+from dfest_cli.features.formulas import Formula
 from dfest_cli.features.numbers import Number, numpy_dtype
-from dfest_cli.features.rules import Condition
+from dfest_cli.features.rules import Condition, worked_out
+
+_UNTRIED = (DROPPED, DERIVED)  # Such a feature neither moves nor is held fixed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Schema:
     conditions: Sequence[Condition]
     rows: pd.DataFrame
     cost: Cost = EUCLIDEAN
+    derivations: Sequence[Derivation] = ()
 
     @cached_property
     def points(self) -> Floats:
@@ -44,7 +49,7 @@ class Schema:
     def categories(self) -> dict[int, Feature]:
         """By their places in a point, the kept features whose values only name things."""
         places = enumerate(self.features)
-        return {at: each for at, each in places if each.n_values and not each.is_dropped}
+        return {at: each for at, each in places if each.n_values and each.held not in _UNTRIED}
 
     @cached_property
     def kept_columns(self) -> list[int]:
@@ -59,6 +64,7 @@ class Schema:
     def deciding_columns(self) -> list[int]:
         """Those that a result depends on: the kept ones, and any that a rule reads."""
         read = [self.features[at] for condition in self.conditions for at in condition.columns]
+        read += [self.features[at] for each in self.conditions for at in each.old_columns]
         return sorted({column for feature in (*self.kept, *read) for column in feature.columns})
 
     @cached_property
@@ -71,6 +77,16 @@ class Schema:
             [*(each.encode(table) for each in self.features), np.zeros(len(table))]
         )
 
+    def known_cells(self, table: pd.DataFrame) -> Floats:
+        """As `encode`, with gaps for what no result may lean on: special codes, dropped columns."""
+        points = self.encode(table)
+        for at, feature in enumerate(self.features):
+            if feature.is_dropped:
+                points[:, at] = np.nan
+            elif isinstance(feature, Number):
+                points[np.isin(points[:, at], feature.special), at] = np.nan
+        return points
+
     def of_rows(self, rows: pd.DataFrame) -> "Schema":
         """The same features, for other rows with the same columns."""
         return replace(self, rows=with_room(rows, self.features))
@@ -78,13 +94,37 @@ class Schema:
     def space(self, row: int) -> Space:
         point = self.points[row]
         moves = {at: move for at, move in self._moves(row) if not isinstance(move, str)}
-        rules = [rule for rule in self._rules if any(at in moves for at in rule.columns)]
-        return Space(point, list(moves.values()), rules, self.cost)
+        rules = [rule for rule in self._rules(point) if any(at in moves for at in rule.columns)]
+        return Space(
+            point,
+            list(moves.values()),
+            rules,
+            self.cost,
+            follow=partial(followed, self.derivations, self.points) if self.derivations else None,
+            unconstrained=lambda: self._unconstrained.space(row),
+        )
 
     def held(self, row: int) -> dict[Any, str]:
         """The reason for each feature that this row keeps fixed."""
         reasons = {at: move for at, move in self._moves(row) if isinstance(move, str)}
-        return {self.features[at].name: why for at, why in reasons.items() if why != DROPPED}
+        return {self.features[at].name: why for at, why in reasons.items() if why not in _UNTRIED}
+
+    def with_inputs(self, columns: Iterable[int]) -> list[int]:
+        """These places in a point, and all that those follow."""
+        found = set(columns)
+        for derivation in reversed(self.derivations):
+            if derivation.at in found:
+                found.update(derivation.inputs)
+        return sorted(found)
+
+    def varied(self, **changes: Any) -> "Schema":
+        """With other constraints on the same rows, which need not be encoded again."""
+        schema = replace(self, **changes)
+        vars(schema)["points"] = self.points
+        return schema
+
+    def with_feature(self, at: int, feature: Feature) -> "Schema":
+        return self.varied(features=[*self.features[:at], feature, *self.features[at + 1 :]])
 
     def _moves(self, row: int) -> Iterator[tuple[int, Axis | Swaps | str]]:
         for at, feature in enumerate(self.features):
@@ -165,10 +205,29 @@ class Schema:
         return [c.to_numpy() if isinstance(c.dtype, np.dtype) else c.array for c in columns]
 
     @cached_property
-    def _rules(self) -> list[Rule]:
-        rules = [Rule(each.columns, each.holds) for each in self.conditions]
+    def _unconstrained(self) -> "Schema":
+        features = [f.unconstrained() if isinstance(f, Number) else f for f in self.features]
+        return self.varied(features=features, conditions=())
+
+    def _rules(self, row: Floats) -> Iterator[Rule]:
+        def for_row(formula: Formula) -> Callable[[Floats], Any]:
+            return partial(worked_out, formula, row[None])
+
+        for condition in self.conditions:
+            for columns, truth, gap, band in condition.balances:
+                yield Rule(self.with_inputs(columns), for_row(truth), for_row(gap), band)
+            if not (condition.is_one_comparison and condition.balances):
+                yield Rule(self.with_inputs(condition.columns), for_row(condition.truth))
+        for each in self.derivations:
+            if isinstance(number := self.features[each.at], Number):
+                yield Rule(self.with_inputs([each.at]), partial(is_allowed, number, each.at, row))
+        yield from self._rules_of_codes
+
+    @cached_property
+    def _rules_of_codes(self) -> list[Rule]:
+        rules = []
         for at, feature in enumerate(self.features):
-            if isinstance(feature, Number) and feature.levels is None:
+            if isinstance(feature, Number) and feature.levels is None and not feature.held:
                 lowest = feature.lowest if feature.lowest > -np.inf else feature.seen[0]
                 highest = feature.highest if feature.highest < np.inf else feature.seen[1]
                 own = self.points[:, at][~np.isin(self.points[:, at], feature.special)]
@@ -184,7 +243,7 @@ def with_room(rows: pd.DataFrame, features: Sequence[Feature]) -> pd.DataFrame:
     for feature in features:
         at = feature.columns[0]
         column = rows.iloc[:, at]
-        if not feature.held and (dtype := _roomy(feature, column.dtype)) is not None:
+        if feature.held in ("", DERIVED) and (dtype := _roomy(feature, column.dtype)) is not None:
             rows.isetitem(at, column.astype(dtype).array)
     return rows
 

@@ -12,8 +12,8 @@ from dfest_cli.core.arrays import Mask
 from dfest_cli.features.categories import Category, Known, distinct, read_category
 from dfest_cli.features.dates import Dates, times_of
 from dfest_cli.features.feature import Feature, Refuse
+from dfest_cli.features.kinds import kind_of
 from dfest_cli.features.numbers import Number, is_numeric
-from dfest_cli.features.reading import kind_of
 from dfest_cli.features.rules import Condition
 from dfest_cli.features.view import TableView, has_long_numbers
 

@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api import types
 
 from dfest_cli.core.stepped import EXACT_INTEGERS
+from dfest_cli.features.kinds import kind_of
 from dfest_cli.features.numbers import floats, is_numeric
-from dfest_cli.features.reading import kind_of
 
 Column = pd.Series
 MOST_UNBANDED = 10  # A number with no more values than this keeps them.

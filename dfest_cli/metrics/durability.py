@@ -3,8 +3,8 @@
 import numpy as np
 
 from dfest_cli.core import Explanation, Metric, Truth
-from dfest_cli.core.calls import ModelFailed
-from dfest_cli.core.nudges import nudged, random_nudges
+from dfest_cli.core.calls import ModelFailed, answer_alone
+from dfest_cli.core.nudges import Nudger
 
 NUDGES = 100
 
@@ -13,12 +13,13 @@ def durability(answer: Explanation, truth: Truth) -> float:
     """Every explainer's flip gets the same nudges."""
     if not len(answer.offsets) or truth.oracle is None:
         return np.nan
-    space = truth.oracle.space
-    if not space.n_numbers:
+    oracle = truth.oracle
+    if not oracle.space.n_numbers:
         return 1.0
-    nudges = random_nudges(space, NUDGES, truth.nudge, np.random.default_rng(0))
+    nudger = Nudger(oracle.space, truth.nudge, np.random.default_rng(0))
+    points = nudger.points(answer.offsets[:1], nudger.nudges(NUDGES))
     try:
-        return float(truth.oracle.flips(nudged(space, answer.offsets[0], nudges)).mean())
+        return float(oracle.goal.reached(answer_alone(oracle.ask_decisions(points))).mean())
     except ModelFailed:
         return np.nan  # The explainer did not choose these points, so its answer stands.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,14 @@ from dfest_cli.core import Oracle, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.cost import COSTS
 from dfest_cli.features.categories import Known
+from dfest_cli.features.derived import derivations_of, refuse_disagreement
 from dfest_cli.features.feature import Feature
+from dfest_cli.features.lifts import Lift, Lifter, data_ends_of, lifters_of
 from dfest_cli.features.numbers import Number
 from dfest_cli.features.reading import read_features
 from dfest_cli.features.rules import Condition
 from dfest_cli.features.schema import Schema, with_room
+from dfest_cli.features.usual.judge import FEWEST_ROWS, Judge, Sample
 from dfest_cli.models.caller import Caller
 from dfest_cli.models.model import Model
 from dfest_cli.problems.codes import codes_among
@@ -32,6 +35,7 @@ from dfest_cli.problems.privacy import Concealer
 from dfest_cli.search.guides.survey import TEACHERS
 from dfest_cli.search.row.shares import usual_budget
 from dfest_cli.stages.case import Case
+from dfest_cli.stages.shares import usual_queries_for_options
 from dfest_cli.tables import frames
 
 # A problem starts with as many rows of the data as fit in the cells, but within these two counts.
@@ -49,6 +53,7 @@ class Subject:
     Attributes:
         background: points of the data.
         teachers: a few of its rows, for a survey of the model.
+        sample: rows of the data, from which to learn what is usual.
         may_read: whether the model's trees or weights may guide the search.
     """
 
@@ -58,6 +63,7 @@ class Subject:
     settings: ExplainSettings
     teachers: pd.DataFrame | None = None
     may_read: bool = True
+    sample: Sample | None = None
 
     def case(self, row: int) -> Case:
         return Case(
@@ -65,18 +71,51 @@ class Subject:
             self.settings,
             categories={at: each.name for at, each in self.schema.categories.items()},
             read_inside=self.model.read_inside,
-            may_read=self.may_read,
+            may_read=self.may_read and not self.schema.derivations,
+            judge=Judge(self.sample, self.schema.points[row]) if self.sample else None,
+            lifts=self._lifts(row),
+            data_ends=self._data_ends,
         )
+
+    def space(self, schema: Schema, row: int) -> Space:
+        """For a row of its own schema, or of one like it."""
+        space = schema.space(row)
+        if self.settings.plausible and self.sample:
+            return space.under(Judge(self.sample, space.row).rules(is_strict=True))
+        return space
+
+    def _lifts(self, row: int) -> list[Lift]:
+        def space_without(lifter: Lifter) -> Space:
+            return self.space(lifter.schema(), row)
+
+        lifts = [
+            Lift(each.name, each.columns, partial(space_without, each), self.background)
+            for each in self._lifters
+        ]
+        if self.settings.plausible:
+            columns = list(range(len(self.schema.features)))
+            any_row = partial(self.schema.space, row)
+            lifts.insert(0, Lift("only usual rows count", columns, any_row, self.background))
+        return lifts
+
+    @cached_property
+    def _lifters(self) -> list[Lifter]:
+        return list(lifters_of(self.schema))
+
+    @cached_property
+    def _data_ends(self) -> dict[tuple[int, float], str]:
+        return data_ends_of(self.schema)
 
     def max_queries(self, n_features: int) -> int:
         """Those of a row in which so many features can move."""
         settings = self.settings
         usual = usual_budget(n_features, settings.top_k)
+        usual += usual_queries_for_options(settings, n_features)
         return settings.max_queries or (2 * usual if settings.durable else usual)
 
     def problem(self, row: int) -> Problem:
         settings = self.settings
-        space = self.schema.space(row)
+        space = self.space(self.schema, row)
         oracle = Oracle(
             self.model.predictor(),
             space,
@@ -136,13 +175,37 @@ def prepare(
         features = [_on_terms(feature, terms) for feature in features]
     refuse = partial(source.error, ("require",))
     conditions = [Condition(text, features, refuse) for text in settings.require or ()]
-    schema = Schema(features, conditions, with_room(rows, features), COSTS[settings.distance])
+    derivations = derivations_of(settings.derived or {}, features, source)
+    cost = COSTS[settings.distance]
+    schema = Schema(features, conditions, with_room(rows, features), cost, derivations)
+    _check_derived(schema, data, settings, source)
     _refuse_if_too_wide(schema, source)
 
     caller.conceal = Concealer(schema)
     background = background_of(schema, data, settings)
     model_of_points = UserModel(caller, schema, background)
-    return Subject(model_of_points, schema, background, settings, teachers_of(data, settings))
+    sample = Sample.of(schema, data)
+    if settings.plausible and sample is None:
+        remedy = f"Give `data` with {FEWEST_ROWS} rows or more"
+        raise source.error(("plausible",), f"what is usual is learnt from a table. {remedy}")
+    teachers = teachers_of(data, settings)
+    return Subject(model_of_points, schema, background, settings, teachers, sample=sample)
+
+
+def _check_derived(
+    schema: Schema, data: pd.DataFrame | None, settings: ExplainSettings, source: Source
+) -> None:
+    if not schema.derivations:
+        return
+    tables = {} if data is None else {"the data": schema.encode(data)}
+    tables["those to explain"] = schema.points
+    for derivation in schema.derivations:
+        for name, points in tables.items():
+            refuse_disagreement(derivation, schema.features, points, name, source)
+        moves = any(not schema.features[at].held for at in schema.with_inputs([derivation.at]))
+        if settings.exact and moves:
+            message = "the exact solver cannot read a column that follows others. Leave out `exact`"
+            raise source.error(("derived", flat(derivation.feature.name)), message)
 
 
 def _categories_of(terms: Mapping[str, Any], rows: pd.DataFrame) -> dict[int, Known]:
@@ -188,11 +251,4 @@ def background_of(schema: Schema, data: pd.DataFrame | None, settings: ExplainSe
     wanted = min(max(budget, MOST_BACKGROUND_ROWS), MOST_SAMPLED_CELLS // schema.width)
     count = min(len(data), max(FEWEST_BACKGROUND_ROWS, wanted))
     sample = np.random.default_rng(settings.seed).choice(len(data), count, replace=False)
-    points = schema.encode(data.iloc[sample])
-    # No search may move to a special code, and no result may depend on a dropped column.
-    for at, feature in enumerate(schema.features):
-        if feature.is_dropped:
-            points[:, at] = np.nan
-        elif isinstance(feature, Number):
-            points[np.isin(points[:, at], feature.special), at] = np.nan
-    return points
+    return schema.known_cells(data.iloc[sample])

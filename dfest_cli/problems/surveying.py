@@ -26,6 +26,6 @@ def chart_of(subject: Subject, size: int) -> Chart:
         return Chart(0)
     schema = subject.schema.of_rows(subject.teachers)
     model = subject.model.for_rows_of(schema)
-    teachers = [schema.space(row) for row in range(len(schema.rows))]
+    teachers = [subject.space(schema, row) for row in range(len(schema.rows))]
     oracle = Oracle(model.predictor(), teachers[0], model.goal, size)
     return survey(oracle, teachers, subject.background) if oracle.has_scores else Chart(0)

@@ -45,6 +45,7 @@ class RowRecord:
             "nearest": _flip_to_json(result.nearest) if result.nearest else None,
             "simplest": [_flip_to_json(flip) for flip in result.simplest],
             "interactions": [_flip_to_json(flip) for flip in result.interactions],
+            "options": [_flip_to_json(flip) for flip in result.options],
             "typed": self.typed,
         }
 
@@ -60,32 +61,56 @@ class RowRecord:
             nearest=_flip_from_json(line["nearest"], origin) if line["nearest"] else None,
             simplest=[_flip_from_json(flip, origin) for flip in line["simplest"]],
             interactions=[_flip_from_json(flip, origin) for flip in line["interactions"]],
+            options=[_flip_from_json(flip, origin) for flip in line.get("options", ())],
         )
         return cls(line["key"], result, line.get("typed"))
 
 
 def _flip_to_json(flip: Flip) -> dict[str, Any]:
-    """A change is a list of its fields. That of a category ends with the cells that it sets."""
-    changes = []
-    for change in flip.changes:
-        stored = [plain(field) for field in change]
-        if isinstance(change, Swap):
-            stored.append([[column, plain(value)] for column, value in change.cells])
-        changes.append(stored)
-    return {
-        "changes": changes,
+    stored = {
+        "changes": list(map(_change_to_json, flip.changes)),
         "label": plain(flip.label),
         "distance": flip.distance,
         "synergy": flip.synergy,
+        "unusual": flip.unusual,
     }
+    if flip.following:
+        stored["following"] = list(map(_change_to_json, flip.following))
+    if flip.ranges:
+        ranges = flip.ranges.items()
+        stored["ranges"] = [[plain(name), *ends, name in flip.open_ended] for name, ends in ranges]
+        stored["ranges_from"] = flip.ranges_from
+    return stored
 
 
 def _flip_from_json(stored: Mapping[str, Any], origin: Mapping[str, Any]) -> Flip:
-    changes = []
-    for feature, before, after, column, *cells in stored["changes"]:
-        change = Change(feature, before, after, column)
-        changes.append(Swap.of(change, cells[0]) if cells else change)
-    return Flip(tuple(changes), stored["distance"], stored["label"], stored["synergy"], origin)
+    ranges = stored.get("ranges", ())
+    return Flip(
+        tuple(map(_change_from_json, stored["changes"])),
+        stored["distance"],
+        stored["label"],
+        stored["synergy"],
+        origin,
+        following=tuple(map(_change_from_json, stored.get("following", ()))),
+        unusual=stored.get("unusual"),
+        ranges={name: (low, high) for name, low, high, _ in ranges},
+        open_ended=tuple(name for name, *_, is_open in ranges if is_open),
+        ranges_from=stored.get("ranges_from"),
+    )
+
+
+def _change_to_json(change: Change) -> list[Any]:
+    """A list of its fields. That of a category ends with the cells that it sets."""
+    stored = [plain(field) for field in change]
+    if isinstance(change, Swap):
+        stored.append([[column, plain(value)] for column, value in change.cells])
+    return stored
+
+
+def _change_from_json(stored: list[Any]) -> Change:
+    feature, before, after, column, *cells = stored
+    change = Change(feature, before, after, column)
+    return Swap.of(change, cells[0]) if cells else change
 
 
 def _all_plain(value: Any) -> Any:

@@ -124,6 +124,9 @@ def _headlines(audit: Audit) -> list[Headline]:
         if audit.findings.values_tried is not Tried.ALL:
             meaning = f"or more {meaning}, from a sample of the values"
         headlines.append(Headline(percent(whole["one_category_share"]), meaning))
+    if whole["unusual_share"] > 0:
+        meaning = "of the nearest flips are unusual, which means unlike the rows of the data"
+        headlines.append(Headline(percent(whole["unusual_share"]), meaning))
     if whole["no_flip_share"]:
         headlines.append(Headline(percent(whole["no_flip_share"]), "have no flip that was found"))
     return headlines

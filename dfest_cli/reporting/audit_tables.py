@@ -33,6 +33,11 @@ def segments_table(audit: Audit, in_full: bool) -> Table:
         shares = audit.segments["one_category_share"]
         rows = [[*row, percent(share)] for row, share in zip(rows, shares, strict=True)]
         note += " One category: the share that a change of any one category flips."
+    if in_full and audit.segments["unusual_share"].notna().any():
+        header += ["unusual"]
+        shares = audit.segments["unusual_share"]
+        rows = [[*row, percent(share)] for row, share in zip(rows, shares, strict=True)]
+        note += " Unusual: the share of the nearest flips that are unlike the rows of the data."
     return Table("Who is fragile", header, rows, note)
 
 

@@ -86,7 +86,8 @@ def _gravest_way(before: Outcome, after: Outcome, is_regression: bool) -> str | 
 
 
 def _nearest(outcome: Outcome) -> str:
-    return ", ".join(outcome.routes[-1].ways) if outcome.routes else ""
+    ways = ", ".join(outcome.routes[-1].ways) if outcome.routes else ""
+    return f"{ways} [unusual]" if outcome.is_unusual else ways
 
 
 def _flip(ways: str, distance: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dfest_cli.cells import display_name
+from dfest_cli.cells import display_name, listed
 from dfest_cli.features.change import Change
 from dfest_cli.reporting.opening import Opening
 from dfest_cli.results.row import RowResult
@@ -22,14 +22,19 @@ def row_opening(results: Sequence[RowResult], is_regression: bool) -> Opening:
 
 
 def _sentence(result: RowResult, is_regression: bool) -> str:
-    flip = result.simplest[0] if result.simplest else result.nearest
+    flip = next(iter([*result.options, *result.simplest]), result.nearest)
     if flip is None:
-        return f"{result.name} has no flip ({result.status}): {result.reason}."
+        sentence = f"{result.name} has no flip ({result.status}): {result.reason}."
+        return f"{sentence} Most in its way: {result.obstacle}." if result.obstacle else sentence
     what = "prediction" if is_regression else "decision"
     before, after = result.shown(result.label), result.shown(flip.label, result.label)
-    *others, last = map(_in_words, flip.changes)
-    changes = f"{', '.join(others)} and {last}" if others else last
-    return f"{result.name}: the {what} goes from {before} to {after} if {changes}."
+    changes = listed(map(_in_words, flip.changes))
+    sentence = f"{result.name}: the {what} goes from {before} to {after} if {changes}."
+    if flip.following:
+        sentence += f" With that, {listed(map(_in_words, flip.following))}."
+    if flip.unusual:
+        sentence += f" That is unusual: {flip.unusual}."
+    return sentence
 
 
 def _in_words(change: Change) -> str:

@@ -62,6 +62,7 @@ class RowPage:
             *audit_figures.causes(audit.findings),
             row_tables.recurring_table(audit, self.synergy_is_instability),
             row_tables.searchable_table(audit.results, MOST_ROWS),
+            row_tables.options_table(audit.results, MOST_ROWS),
             audit_tables.misses_table(audit),
             *self._in_detail([]),
         ]

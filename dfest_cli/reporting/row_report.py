@@ -67,6 +67,7 @@ def _printed(audit: Audit, manifest: Manifest) -> list[Table | str]:
             *summary.main_tables(audit),
             audit_tables.categories_table(audit).shortened(summary.SHORT),
             row_tables.recurring_table(audit, manifest.synergy_is_instability, summary.SHORT),
+            row_tables.options_table(audit.results, summary.SHORT),
             *(table.shortened(summary.SHORT) for table in summary.change_tables(audit)),
             row_tables.trouble_table(audit.results).shortened(summary.SHORT),
         ]

@@ -12,7 +12,7 @@ from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.table import Table, what_is_cut
 from dfest_cli.results.flip import Flip
 from dfest_cli.results.row import RowResult
-from dfest_cli.results.text import decisions
+from dfest_cli.results.text import decisions, sentence
 from dfest_cli.statuses import OK
 
 MOST_LINES = 20
@@ -23,6 +23,10 @@ _DISTANCE = (
 )
 _SCALES = {MAD: "median absolute deviation (MAD)", RANGE: "range"}
 _TERMS = {
+    "Options": (
+        "Each option flips the row with features of its own. A range holds while the option's "
+        "other changes stay."
+    ),
     "Simplest flips": "Simplest flips make the fewest changes, then one more if that is nearer.",
     "Nearest flip": "The nearest flip is the smallest change found, of any number of features.",
     "Top interactions": "An interaction is a set of numbers that flip it by moving equally far.",
@@ -34,7 +38,8 @@ def fragile_table(results: Sequence[RowResult], count: int = MOST_LINES) -> Tabl
     rows = []
     for result, flip in ranked:
         changes = ", ".join(_largest_changes(flip, MOST_CHANGES // 2))
-        rows.append([result.name, f"{flip.distance:.4g}", f"{changes}: {decisions(result, flip)}"])
+        line = f"{changes}: {decisions(result, flip)} {flip.warning}".strip()
+        rows.append([result.name, f"{flip.distance:.4g}", line])
     note = f"{_DISTANCE} {cut}".strip()
     return Table("Most fragile rows", ["row", "distance", "nearest flip"], rows, note)
 
@@ -46,7 +51,7 @@ def searchable_table(results: Sequence[RowResult], count: int) -> Table:
             result.name,
             f"{flip.distance:.4f}",
             decisions(result, flip),
-            "\n".join(_largest_changes(flip, MOST_CHANGES)),
+            "\n".join([*_largest_changes(flip, MOST_CHANGES), flip.warning]).strip(),
             "proved" if result.proved else "upper bound",
         ]
         for result, flip in ranked
@@ -71,9 +76,30 @@ def _nearest_first(
 
 
 def _largest_changes(flip: Flip, count: int) -> list[str]:
-    if len(flip.changes) <= count + 1:
-        return list(map(str, flip.changes))
-    return [*map(str, flip.changes[:count]), f"and {len(flip.changes) - count} smaller changes"]
+    changes = list(map(str, flip.changes))
+    if len(changes) > count + 1:
+        changes[count:] = [f"and {len(changes) - count} smaller changes"]
+    changes[-1] = f"{changes[-1]} {flip.what_follows}".strip()
+    return changes
+
+
+def options_table(results: Sequence[RowResult], count: int) -> Table:
+    rows = [
+        [
+            result.name,
+            str(rank),
+            sentence(result, option),
+            option.ranges_in_words,
+            option.ranges_from or "",
+        ]
+        for result in results
+        for rank, option in enumerate(result.options, start=1)
+    ]
+    note = f"{_TERMS['Options']} Ranges are read from the model's trees, or else sampled."
+    if len(rows) > count:
+        note += f" These are the first {count:,} of {len(rows):,}; points.csv has them all."
+    header = ["row", "option", "what changes", "holds for", "ranges from"]
+    return Table("Options", header, rows[:count], note, is_searchable=True)
 
 
 def recurring_table(audit: Audit, synergy_is_instability: bool, count: int = MOST_LINES) -> Table:
@@ -92,6 +118,7 @@ def recurring_table(audit: Audit, synergy_is_instability: bool, count: int = MOS
             str(len(flips)),
             f"{median(flip.distance for flip in flips):.3g}",
             _median_synergy(flips),
+            str(sum(bool(flip.unusual) for flip in flips) or ""),
         ]
         for (combination, decision), flips in ranked[:count]
     ]
@@ -100,7 +127,11 @@ def recurring_table(audit: Audit, synergy_is_instability: bool, count: int = MOS
         f"Distance and synergy are medians. {_synergy(synergy_is_instability)}",
         what_is_cut([len(flips) for _, flips in ranked], count),
     ]
-    header = ["combination", "decision", "rows", "distance", "synergy"]
+    header = ["combination", "decision", "rows", "distance", "synergy", "unusual"]
+    if any(row[-1] for row in rows):
+        notes.insert(2, "Unusual counts those flips that are unlike the rows of the data.")
+    else:
+        header, rows = header[:-1], [row[:-1] for row in rows]
     return Table("Recurring combinations", header, rows, " ".join(notes).strip())
 
 
@@ -146,7 +177,8 @@ def trouble_table(results: Sequence[RowResult]) -> Table:
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     for result in results:
         if result.status != OK:
-            groups[result.status, result.reason].append(result.row)
+            in_the_way = f". Most in the way: {result.obstacle}" if result.obstacle else ""
+            groups[result.status, result.reason + in_the_way].append(result.row)
     rows = [
         [status, str(len(positions)), str(positions[0]), reason]
         for (status, reason), positions in groups.items()

@@ -10,6 +10,7 @@ from dfest_cli.results.flip import Flip
 from dfest_cli.results.row import RowResult
 
 _ABOUT_A_FLIP = ["row", "id", "kind", "rank", "distance", "changes", "synergy", "from", "to"]
+_ADVICE = ["unusual", "ranges", "ranges_from"]
 
 
 def rows_frame(results: Sequence[RowResult]) -> pd.DataFrame:
@@ -26,9 +27,13 @@ def points_frame(results: Sequence[RowResult]) -> pd.DataFrame:
             cells = dict(enumerate(result.origin.values())) | flip.cells
             identity = [result.row, result.id, kind, rank]
             measures = [flip.distance, len(flip.changes), flip.synergy, result.label, flip.label]
-            lines.append([*identity, *measures, *cells.values()])
-    columns = [*(f"dfest_{name}" for name in _ABOUT_A_FLIP), *results[0].origin]
-    return _without_empty_ids(pd.DataFrame(lines, columns=columns, dtype=object), results)
+            advice = [flip.unusual, flip.ranges_in_words, flip.ranges_from]
+            lines.append([*identity, *measures, *advice, *cells.values()])
+    columns = [*(f"dfest_{name}" for name in (*_ABOUT_A_FLIP, *_ADVICE)), *results[0].origin]
+    frame = pd.DataFrame(lines, columns=columns, dtype=object)
+    if not any(result.options for result in results):
+        frame = frame.drop(columns=["dfest_ranges", "dfest_ranges_from"])
+    return _without_empty_ids(frame, results)
 
 
 def _row_line(result: RowResult) -> dict[str, Any]:
@@ -45,7 +50,12 @@ def _row_line(result: RowResult) -> dict[str, Any]:
         "held_fixed": "; ".join(f"{name} ({why})" for name, why in result.held.items()),
     }
     simplest_distance = result.simplest[0].distance if result.simplest else None
-    return leading | result.columns() | {"simplest_distance": simplest_distance}
+    trailing = {
+        "simplest_distance": simplest_distance,
+        "unusual": result.simplest[0].unusual if result.simplest else None,
+        "best_score": result.best_score,
+    }
+    return leading | result.columns() | trailing
 
 
 def _ranked_flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:
@@ -53,6 +63,7 @@ def _ranked_flips(result: RowResult) -> Iterator[tuple[str, int, Flip]]:
         "simplest": result.simplest,
         "nearest": [result.nearest] if result.nearest else [],
         "interaction": result.interactions,
+        "option": result.options,
     }
     for kind, flips in by_kind.items():
         for rank, flip in enumerate(flips, start=1):

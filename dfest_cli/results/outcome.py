@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     saw_scores: bool | None = None
     advice_holds: bool | None = None
     second_look: SecondLook | None = None
+    is_unusual: bool | None = None  # That is of its nearest flip, if that was judged.
 
     @classmethod
     def of(cls, result: RowResult, second_look: SecondLook | None = None) -> "Outcome":
@@ -44,6 +45,7 @@ class Outcome(NamedTuple):
             result.saw_scores,
             result.advice_holds,
             second_look,
+            bool(flips[-1].unusual) if flips and flips[-1].unusual is not None else None,
         )
 
     @property

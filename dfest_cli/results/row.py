@@ -29,12 +29,15 @@ class RowResult(Facts):
     nearest: Flip | None = None
     simplest: Sequence[Flip] = ()
     interactions: Sequence[Flip] = ()
+    options: Sequence[Flip] = ()
     class_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def flips(self) -> list[Flip]:
         """All of them, the nearest first."""
-        return [self.nearest, *self.simplest, *self.interactions] if self.nearest else []
+        if self.nearest is None:
+            return []
+        return [self.nearest, *self.simplest, *self.interactions, *self.options]
 
     @property
     def name(self) -> str:
@@ -63,7 +66,8 @@ class RowResult(Facts):
 
         def renumbered(flip: Flip) -> Flip:
             changes = tuple(change.renumbered(positions) for change in flip.changes)
-            return replace(flip, changes=changes, origin=origin)
+            following = tuple(change.renumbered(positions) for change in flip.following)
+            return replace(flip, changes=changes, following=following, origin=origin)
 
         return replace(
             self,
@@ -71,6 +75,7 @@ class RowResult(Facts):
             nearest=renumbered(self.nearest) if self.nearest else None,
             simplest=[renumbered(flip) for flip in self.simplest],
             interactions=[renumbered(flip) for flip in self.interactions],
+            options=[renumbered(flip) for flip in self.options],
         )
 
     def title(self) -> str:

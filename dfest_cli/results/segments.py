@@ -60,6 +60,7 @@ def _measures(outcomes: Sequence[Outcome], whole: Findings) -> dict[str, Any]:
     low, high = fragile_interval(outcomes, within, whole.misses)
     misses = Misses.among(outcomes, within)
     on_one_category = sum(bool(each.lone_categories) for each in outcomes if each.counts)
+    judged = [each.is_unusual for each in outcomes if each.is_unusual is not None]
     has_tried_categories = whole.values_tried is not Tried.NONE
     return {
         "rows": n,
@@ -76,6 +77,7 @@ def _measures(outcomes: Sequence[Outcome], whole: Findings) -> dict[str, Any]:
         "values_tried": whole.values_tried.value,
         "looked_again": misses.n_looked_at,
         "fragile_after_all": misses.n_fragile if misses.n_looked_at else np.nan,
+        "unusual_share": np.mean(judged) if judged else np.nan,
     }
 
 

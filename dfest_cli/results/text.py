@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dfest_cli.results.row import RowResult
 
 MOST_INTERACTIONS = 8
+_SOURCES = {"trees": "read from the trees", "sampled": "sampled"}
 ROUNDING = 1.005  # Two versions of one flip differ in distance by less than this factor.
 
 
@@ -44,16 +45,20 @@ def title(result: "RowResult") -> str:
 def sections(result: "RowResult") -> dict[str, list[str]]:
     """The lines under each heading that has any."""
     by_heading = {
+        "Options": _option_lines(result),
         "Simplest flips": _simplest_lines(result),
         "Nearest flip": _nearest_lines(result),
         "Top interactions": _interaction_lines(result.interactions[:MOST_INTERACTIONS]),
+        "Best score": _best_lines(result),
+        "Most in the way": _obstacle_lines(result),
         "Held fixed": _held_lines(result),
     }
     return {heading: lines for heading, lines in by_heading.items() if lines}
 
 
-def sentence(result: "RowResult", flip: Flip) -> str:
-    return f"{flip}: {decisions(result, flip)}"
+def sentence(result: "RowResult", flip: Flip, measures: str = "") -> str:
+    parts = [f"{flip.words}: {decisions(result, flip)}", measures, flip.warning]
+    return " ".join(filter(None, parts))
 
 
 def decisions(result: "RowResult", flip: Flip) -> str:
@@ -69,10 +74,37 @@ def _distance(flip: Flip) -> str:
     return f"{flip.distance:.4g}"
 
 
+def _option_lines(result: "RowResult") -> list[str]:
+    if result.lacks_options:
+        return ["none turned up that is a usual row and within the settings"]
+    lines = []
+    for rank, option in enumerate(result.options, start=1):
+        lines.append(f"{rank}. {sentence(result, option, _measures(option))}")
+        if option.ranges_from:
+            lines.append(f"   holds for {option.ranges_in_words} ({_SOURCES[option.ranges_from]})")
+    return lines
+
+
+def _best_lines(result: "RowResult") -> list[str]:
+    if result.best is None:
+        return []
+    reached, own, label = result.best
+    if label is None:
+        return [f"{result.shown(reached, own)}, from {result.shown(own)}"]
+    return [f"a probability of {reached:.4g} for {result.shown(label)}, from {own:.4g}"]
+
+
+def _obstacle_lines(result: "RowResult") -> list[str]:
+    if not result.obstacle:
+        return []
+    without = "it flips" if result.flips_without_obstacle else "it would come nearer"
+    return [f"{result.obstacle}; without that, {without}"]
+
+
 def _simplest_lines(result: "RowResult") -> list[str]:
     if result.nearest and not result.simplest:
         return [result.reason]
-    return [f"{sentence(result, flip)} {_measures(flip)}" for flip in result.simplest]
+    return [sentence(result, flip, _measures(flip)) for flip in result.simplest]
 
 
 def _nearest_lines(result: "RowResult") -> list[str]:
@@ -82,7 +114,7 @@ def _nearest_lines(result: "RowResult") -> list[str]:
     if result.simplest and _differ_only_in_rounding(nearest, result.simplest[-1]):
         lines = ["the last of those"]
     else:
-        lines = [f"{sentence(result, nearest)} {_measures(nearest)}"]
+        lines = [sentence(result, nearest, _measures(nearest))]
     if result.proved:
         lines.append("proved")
     elif result.lower_bound is not None:
@@ -91,7 +123,8 @@ def _nearest_lines(result: "RowResult") -> list[str]:
 
 
 def _differ_only_in_rounding(nearest: Flip, simplest: Flip) -> bool:
-    return nearest.ways == simplest.ways and simplest.distance < nearest.distance * ROUNDING
+    is_alike = nearest.ways == simplest.ways and nearest.unusual == simplest.unusual
+    return is_alike and simplest.distance < nearest.distance * ROUNDING
 
 
 def _interaction_lines(flips: Sequence[Flip]) -> list[str]:
@@ -100,7 +133,7 @@ def _interaction_lines(flips: Sequence[Flip]) -> list[str]:
         words = flip.combination if rank == 1 else _beside_first(flip, flips[0])
         first_as_near = [_distance(each) for each in flips].index(_distance(flip)) + 1
         tie = f", tied with {first_as_near}" if first_as_near < rank else ""
-        lines.append(f"{rank}. {words} {_measures(flip, tie)}")
+        lines.append(f"{rank}. {words} {_measures(flip, tie)} {flip.warning}".strip())
     return lines
 
 

@@ -1,8 +1,9 @@
 """One row on its way through the stages."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,11 @@ from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.core import Explanation, Oracle, Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.calls import Dialogue, ModelFailed, answer_together
+from dfest_cli.core.flips import FlipPool
 from dfest_cli.core.inside import Inside
+from dfest_cli.features.lifts import Lift
+from dfest_cli.features.usual.judge import Judge
+from dfest_cli.search.advice.ranges import Range
 from dfest_cli.search.guides.chart import Chart
 from dfest_cli.stages.facts import Facts, SurveyShare
 from dfest_cli.statuses import FAILED
@@ -50,6 +55,12 @@ class Case:
         categories: by its column in a point, the name of each category.
         read_inside: reads the model for the exact solver, and if it `may_read`, for the search.
         chart: what the batch's survey has found.
+        judge: says which points are unusual, if there is data enough.
+        lifts: each of the user's constraints, as the space that the row would have without it.
+        data_ends: by column and value, each end of the data's range that bounds a number.
+        routes: (n, d) flips that may become options.
+        options, ranges: those that the model has confirmed, and for each its ranges by column.
+        highest: the margin and the offset of the search's best point.
         watch: is shown the offsets and the margins of each call that the search makes.
         scores_are_in_doubt: whether only a sample says that the labels follow the scores.
         kept_for_second_try: the queries that the first search and its checks then leave.
@@ -65,10 +76,17 @@ class Case:
     read_inside: Callable[[], Inside] | None = None
     may_read: bool = True
     earlier: EarlierFlips | None = None
+    judge: Judge | None = None
+    lifts: Sequence[Lift] = ()
+    data_ends: Mapping[tuple[int, float], str] = field(default_factory=dict)
     watch: Callable[[Floats, Floats], None] | None = None
 
     explanation: Explanation = field(init=False)
     facts: Facts = field(init=False, default_factory=Facts)
+    routes: Floats = field(init=False)
+    options: FlipPool | None = field(init=False, default=None)
+    ranges: list[dict[int, Range]] = field(init=False, default_factory=list)
+    highest: tuple[float, Floats] = field(init=False)
     chart: Chart | None = field(init=False, default=None)
     solved: Floats | None = field(init=False, default=None)
     retries_from_labels: bool = field(init=False, default=False)
@@ -77,6 +95,8 @@ class Case:
 
     def __post_init__(self) -> None:
         self.explanation = Explanation.empty(self.problem.n_features)
+        self.routes = self.explanation.offsets
+        self.highest = -np.inf, np.zeros(self.problem.n_features)
 
     @property
     def oracle(self) -> Oracle:
@@ -85,6 +105,16 @@ class Case:
     @property
     def space(self) -> Space:
         return self.problem.space
+
+    @cached_property
+    def usual_space(self) -> Space:
+        """Its space, with only the points that would not be marked as unusual."""
+        return self.held_to_usual(is_strict=False)
+
+    def held_to_usual(self, is_strict: bool) -> Space:
+        if self.judge is None or self.settings.plausible:
+            return self.space
+        return self.space.under(self.judge.rules(is_strict))
 
     @property
     def is_open(self) -> bool:

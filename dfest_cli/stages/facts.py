@@ -14,6 +14,14 @@ class SurveyShare(NamedTuple):
     queries: int  # Those that the row paid.
 
 
+class BestScore(NamedTuple):
+    """The probability of a `label` that would flip the row, or with none a regressor's value."""
+
+    reached: float
+    own: float  # That of the row as it is.
+    label: Any
+
+
 @dataclass(eq=False, kw_only=True)
 class Facts:
     """A field here is an attribute of a result, a part of its record, and a column of rows.csv.
@@ -24,6 +32,9 @@ class Facts:
         status: one of `statuses`. It is empty until the row's fate is known.
         lower_bound: no flip is nearer than this. Only the exact solver gives one.
         proved: whether that bound proves the nearest flip, or that there is none.
+        best: for a row with no flip, the score that came nearest to one.
+        obstacle: for such a row, the constraint that holds it back the most.
+        lacks_options: whether it has flips, but none of the options that were asked for.
         lone_categories: the features of which one change of category flips the row.
         saw_scores: whether the search had scores. It is None for a row that was not searched.
         read_model: whether the model's trees or weights guided the search.
@@ -38,6 +49,10 @@ class Facts:
     reason: str = ""
     lower_bound: float | None = None
     proved: bool = False
+    best: BestScore | None = field(default=None, metadata=_NO_COLUMN)
+    obstacle: str = ""
+    flips_without_obstacle: bool = field(default=False, metadata=_NO_COLUMN)
+    lacks_options: bool = field(default=False, metadata=_NO_COLUMN)
     lone_categories: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
     saw_scores: bool | None = field(default=None, metadata=_NO_COLUMN)
     read_model: bool = field(default=False, metadata=_NO_COLUMN)
@@ -45,6 +60,10 @@ class Facts:
     advice_holds: bool | None = field(default=None, metadata=_NO_COLUMN)
     witnesses: Sequence[Any] = field(default_factory=list, metadata=_NO_COLUMN)
     trace: Trace | None = field(default=None, metadata=_NO_COLUMN)
+
+    @property
+    def best_score(self) -> float | None:
+        return self.best.reached if self.best else None
 
     def facts(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(Facts)}

@@ -6,12 +6,11 @@ import numpy as np
 
 from dfest_cli.core import Explanation
 from dfest_cli.core.arrays import Floats
-from dfest_cli.core.budget import Budget
 from dfest_cli.core.calls import Dialogue
-from dfest_cli.core.steps import relay
-from dfest_cli.search.asking import by_labels, limited
-from dfest_cli.search.durable import lasting
+from dfest_cli.core.nudges import Nudger
+from dfest_cli.search.durable import lasting, lengthened
 from dfest_cli.stages.case import Case, side_by_side
+from dfest_cli.stages.shares import queries_after_advice
 
 # Hardening leaves this share of the queries, and a few more, for the checks.
 CHECKS_SHARE = 0.03
@@ -26,16 +25,22 @@ def _harden(case: Case) -> Dialogue[None]:
     settings, pool = case.settings, case.explanation.pool
     if not settings.durable:
         return
-    best = np.concatenate([pool.nearest().offsets, pool.simplest(settings.max_changes).offsets])
-    queries = (1 - CHECKS_SHARE) * case.oracle.budget.left - CHECKS_AT_LEAST
-    oracle = case.oracle.lend("harden", labels_only=True)
-
-    hardened: list[Floats] = []
+    left = case.oracle.budget.left - queries_after_advice(case)
+    queries = max(0, (1 - CHECKS_SHARE) * left - CHECKS_AT_LEAST)
+    oracle = case.oracle.lend("harden", queries, labels_only=True)
     rng = np.random.default_rng(settings.seed)
-    steps = by_labels(lasting(case.problem, best, settings.durable, rng, hardened))
-    yield from relay(limited(steps, Budget(queries)), oracle.ask_margins)
 
+    options: list[Floats] = []
+    for_options = oracle.lend("options", queries / 2)
+    for option in case.routes:
+        steps = lengthened(Nudger(case.usual_space, settings.durable, rng), option)
+        options.extend((yield from for_options.ask_in_turn(steps)))
     d = case.problem.n_features
-    case.explanation = Explanation.empty(d).joined_by(
-        np.reshape(hardened, (-1, d)), case.space.cost
-    )
+    case.routes = np.reshape(options, (-1, d))
+
+    best = np.concatenate([pool.nearest().offsets, pool.simplest(settings.max_changes).offsets])
+    hardened: list[Floats] = []
+    nudger = Nudger(case.space, settings.durable, rng)
+    yield from oracle.ask_in_turn(lasting(case.problem, best, nudger, hardened))
+    flips = np.reshape([*hardened, *options], (-1, d))
+    case.explanation = Explanation.empty(d).joined_by(flips, case.space.cost)

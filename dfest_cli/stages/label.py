@@ -1,7 +1,7 @@
 """Asks what the model says of each row, and ends the rows that need no search."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 
 from dfest_cli import statuses
 from dfest_cli.core import Goal, Problem
-from dfest_cli.core.arrays import Floats, Labels, Output
+from dfest_cli.core.arrays import BATCH_CELLS, Floats, Labels, Output, batches
 from dfest_cli.core.calls import Dialogue, ModelFailed
 from dfest_cli.core.goal import RangeGoal
 from dfest_cli.core.labels import named_among
 from dfest_cli.errors import UserError, suggest
+from dfest_cli.search import sweeps
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.starts import blind_draws
 from dfest_cli.stages.case import Case, side_by_side
@@ -23,6 +24,7 @@ REPEATS = 8  # The row is sent so often, to catch a model that answers at random
 CLASS_SAMPLE = 32  # So many rows of the data show which classes a function gives.
 AGREEMENT_SAMPLE = 64  # So many rows, and as many random points, compare labels with scores.
 SAMPLE_SHARE = 0.1  # Neither sample takes a larger share of the budget than this.
+LEGAL_SAMPLE = 4096  # So many moves of each kind are tried before a row is said to have none.
 SLIP = 0.8  # A name that is this much like that of a class is taken for a slip.
 
 
@@ -138,3 +140,24 @@ def _end_if_nothing_to_find(case: Case, repeats: Output) -> None:
         case.end(statuses.ALREADY_TARGET, f"the model gives this row {what} as it is")
     elif not case.problem.n_features:
         case.end(statuses.NOTHING_FREE, "every feature is held fixed")
+    elif case.entrant is None and not case.settings.exact and not _can_move(case.problem):
+        case.end(statuses.NONE_FOUND, "no legal move turned up: each one tried breaks a rule")
+
+
+def _can_move(problem: Problem) -> bool:
+    """It tries more points than a search would, and asks the model about none."""
+    space = problem.space
+    if not space.rules:
+        return True
+
+    def tried() -> Iterator[Floats]:
+        yield problem.background[:CLASS_SAMPLE]
+        frontier = Frontier(space, problem.max_radius, None)
+        count = min(LEGAL_SAMPLE, BATCH_CELLS // problem.n_features)
+        yield blind_draws(frontier, count, problem.max_radius, np.random.default_rng(0))
+        yield problem.background
+        coordinates, moves = sweeps.single_moves(space, LEGAL_SAMPLE // max(1, len(space.axes)))
+        for part in batches(len(moves), problem.n_features):
+            yield sweeps.alone(space, coordinates[part], moves[part])
+
+    return any(space.project(offsets).any() for offsets in tried())

@@ -37,8 +37,8 @@ def rounded(
 
     decimals = -np.floor(np.log10(precision[:, None] * space.scale + TINY))
     decimals = np.clip(decimals, -EXACT_DECIMALS, EXACT_DECIMALS)
-    is_whole = np.array([axis.step == 1 and axis.anchor == 0 for axis in space.axes], dtype=bool)
-    decimals[:, is_whole] = np.minimum(decimals[:, is_whole], 0)
+    places = np.array([axis.places for axis in space.axes])
+    decimals = np.fmin(decimals, places)
 
     # One of the two powers is 1 and both are exact, so the result is the float nearest the decimal.
     times = 10.0 ** np.maximum(decimals, 0)
@@ -46,7 +46,6 @@ def rounded(
     units = signs * np.ceil(signs * values * times / over - hair)
     round_values = units * over / times + 0.0  # Adding 0 turns -0 into 0.
 
-    has_own_steps = space.discrete[:n_axes] & ~is_whole
-    stays = has_own_steps | (signs == 0)
+    stays = np.isnan(places) | (signs == 0)
     points = space.points_with(np.where(stays, values, round_values), offsets)
     return np.where(space.permits(points)[:, None], points, exact)

@@ -12,6 +12,7 @@ from dfest_cli.core.inside import Inside, Unreadable
 from dfest_cli.search.guides.reading import can_guide
 from dfest_cli.stages.answers import accepted
 from dfest_cli.stages.case import Case, Entrant
+from dfest_cli.stages.shares import queries_for_options, queries_for_the_obstacle
 from dfest_cli.stages.teams import Seeker, seek
 from dfest_cli.stages.trace import Call, Trace
 from dfest_cli.stages.verify import queries_for_checks
@@ -70,6 +71,8 @@ def _seeker(case: Case, inside: Inside | None, calls: list[Call]) -> Seeker:
 
     def watch(offsets: Floats, margins: Floats) -> None:
         calls.append(Call.of(offsets, margins))
+        if len(margins) and margins.max() > case.highest[0]:
+            case.highest = float(margins.max()), offsets[margins.argmax()].copy()
         if case.watch:
             case.watch(offsets, margins)
 
@@ -81,7 +84,8 @@ def _queries_for_search(case: Case) -> int | None:
     left = case.oracle.budget.left
     if left == np.inf:
         return None
-    queries = left - queries_for_checks(case)
+    for_later = queries_for_checks(case) + queries_for_the_obstacle(case)
+    queries = max(left / 4, left - for_later - queries_for_options(case))
     if case.scores_are_in_doubt and not case.retries_from_labels:
         case.kept_for_second_try = int(queries * SECOND_TRY_SHARE)
         queries *= 1 - SECOND_TRY_SHARE

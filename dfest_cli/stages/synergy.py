@@ -10,6 +10,7 @@ import numpy as np
 from dfest_cli.core import Goal, Space
 from dfest_cli.core.arrays import Floats, Output
 from dfest_cli.core.calls import Dialogue, ModelFailed
+from dfest_cli.core.flips import FlipPool
 from dfest_cli.stages.case import Case, side_by_side
 from dfest_cli.statuses import OK
 
@@ -39,10 +40,14 @@ def _measure(case: Case) -> Dialogue[None]:
             for key, weighing in weighings.items():
                 by_point[key] = _synergy(case.oracle.goal, scores, weighing)
 
-    pool = case.explanation.pool
-    synergies = np.array([by_point.get(point.tobytes(), np.nan) for point in pool.points])
-    synergies[Space.changes(pool.offsets) == 1] = 0
-    case.explanation = replace(case.explanation, pool=replace(pool, synergies=synergies))
+    def weighed(pool: FlipPool) -> FlipPool:
+        synergies = np.array([by_point.get(point.tobytes(), np.nan) for point in pool.points])
+        synergies[Space.changes(pool.offsets) == 1] = 0
+        return replace(pool, synergies=synergies)
+
+    case.explanation = replace(case.explanation, pool=weighed(case.explanation.pool))
+    if case.options:
+        case.options = weighed(case.options)
 
 
 def _plan(case: Case) -> tuple[Floats, dict[bytes, _Weighing]]:
@@ -50,7 +55,8 @@ def _plan(case: Case) -> tuple[Floats, dict[bytes, _Weighing]]:
     space, pool = case.space, case.explanation.pool
     asked = {space.row.tobytes(): space.row}
     flips = {}
-    for shown in (pool.nearest(), pool.simplest(case.settings.max_changes), pool.interactions()):
+    lists = [pool.nearest(), pool.simplest(case.settings.max_changes), pool.interactions()]
+    for shown in [*lists, case.options] if case.options else lists:
         for point, label in zip(shown.points, shown.labels, strict=True):
             singles = _single_changes(space, point)
             with_these = asked | {each.tobytes(): each for each in (point, *singles)}

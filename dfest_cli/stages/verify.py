@@ -15,9 +15,11 @@ from dfest_cli.core.calls import Dialogue
 from dfest_cli.core.clusters import first_occurrences
 from dfest_cli.core.flips import UNRANKED, FlipPool
 from dfest_cli.errors import shortlist
+from dfest_cli.search.advice.routes import distinct
 from dfest_cli.stages.case import Case, side_by_side
 from dfest_cli.stages.confirming import Candidate, confirm
 from dfest_cli.stages.rounding import exact_points, rounded
+from dfest_cli.stages.shares import queries_after_advice
 from dfest_cli.stages.witness import SHORT_OF_FLIP
 
 # Rounding may move a flip by these shares of its distance: the first, or if that loses the flip,
@@ -87,6 +89,7 @@ def _verify_findings(case: Case) -> Dialogue[None]:
     if len(pool):
         clusters = np.sign(pool.interactions().offsets).astype(np.int8)
         case.explanation = replace(case.explanation, clusters=clusters, pool=pool)
+        case.facts.lacks_options = bool(case.settings.options) and not case.options
         has_simplest = len(pool.simplest(case.settings.max_changes)) > 0
         case.end(
             statuses.OK, "" if has_simplest else "none found within max_changes and the budget"
@@ -113,6 +116,8 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
 
     # Synergy asks about the row, the flip and each change alone, with at most a third of the rest.
     left = case.oracle.budget.left - (0 if case.retries_from_labels else case.kept_for_second_try)
+    if len(case.routes):
+        left = max(left // 4, left - queries_after_advice(case))
     for_synergy = min(int(case.space.changes(found.offsets[0])) + 2, left // 3)
     oracle = case.oracle.lend("verify", max(0, left - for_synergy - len(SHORT_OF_FLIP)))
     if case.solved is None:
@@ -126,11 +131,28 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
         yield from confirm(case.oracle.lend("verify the proof", outside_budget=True), nearest)
         yield from confirm(oracle, [*simplest, *interactions])
 
+    if len(case.routes):
+        case.options = yield from _confirmed_options(case)
+
     # The simplest come first, so that one of them is the nearest too where distances tie.
     pool = _pool_of(case, simplest, may_be_simplest=True)
     pool += _pool_of(case, nearest, may_be_simplest=False)
     pool += _ranked(_pool_of(case, interactions, may_be_simplest=False))
-    return pool
+    return pool if len(pool) or not case.options else case.options
+
+
+def _confirmed_options(case: Case) -> Dialogue[FlipPool]:
+    """They are rounded and simplified only into usual points."""
+    space, is_durable = case.usual_space, bool(case.settings.durable)
+    routes = FlipPool.of(case.routes, space.cost)
+    routes = routes[distinct(space, routes.offsets, len(routes))]
+    candidates = _candidates(case, routes, is_fine=is_durable, minimal=not is_durable)
+    for candidate in candidates:
+        candidate.versions = [each for each in candidate.versions if space.permits(each[None])[0]]
+    oracle = case.oracle.lend("verify the options", space=space)
+    yield from confirm(oracle, [each for each in candidates if each.versions])
+    options = _pool_of(case, candidates, may_be_simplest=True)
+    return options[distinct(space, options.offsets, case.settings.options or 0)]
 
 
 def _candidates(case: Case, flips: FlipPool, is_fine: bool, minimal: bool) -> list[Candidate]:
@@ -160,9 +182,9 @@ def _pool_of(case: Case, candidates: list[Candidate], may_be_simplest: bool) -> 
 
 def _ranked(interactions: FlipPool) -> FlipPool:
     """Two that have lost a needless change may now lie on one cluster. The nearer ranks it."""
-    distinct = first_occurrences(np.sign(interactions.offsets).astype(np.int8))
+    firsts = first_occurrences(np.sign(interactions.offsets).astype(np.int8))
     ranks = np.full(len(interactions), UNRANKED)
-    ranks[distinct] = np.arange(len(distinct))
+    ranks[firsts] = np.arange(len(firsts))
     return replace(interactions, ranks=ranks)
 
 
@@ -181,6 +203,14 @@ def _why_none(case: Case) -> str:
         return f"the model never gave the class '{goal.target}'. It gave: {seen}"
     if length := case.settings.durable:
         return f"no flip that holds under nudges of {length:g} turned up; one may exist"
-    if case.explanation.stopped == "space":
+    radius = case.problem.max_radius
+    if case.highest[0] > 0 and case.space.distance(case.highest[1]) > radius:
+        return f"the flips that turned up are farther than {radius:g}. Raise max_radius"
+    # Where scores stood in for the labels, a point that was tried may flip all the same.
+    if (
+        case.explanation.stopped == "space"
+        and case.highest[0] <= 0
+        and not case.scores_are_in_doubt
+    ):
         return "every point within the constraints was tried"
-    return f"no flip turned up within a distance of {case.problem.max_radius:g}; one may exist"
+    return f"no flip turned up within a distance of {radius:g}; one may exist"

@@ -6,7 +6,7 @@ import pytest
 
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
-from dfest_cli.features.numbers import special_codes
+from dfest_cli.features.number_reading import special_codes
 from dfest_cli.models.model import Model
 from dfest_cli.problems.subject import prepare
 

@@ -106,6 +106,7 @@ class Catalogue(dict[str, Listing]):
             result_settings(subject.settings),
             [astuple(feature) for feature in subject.schema.kept],
             hashlib.sha256(subject.background.tobytes()).hexdigest(),
+            hashlib.sha256(subject.sample.points.tobytes()).hexdigest() if subject.sample else None,
             digest([record.to_json() for record in baseline.records]) if baseline else None,
         ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,12 +82,14 @@ def _allowance(results: Sequence[RowResult], subject: Subject) -> float:
 
 def _look(subject: Subject, requests: Sequence[_Request]) -> list[tuple[int, SecondLook | None]]:
     # It starts elsewhere, and spends nothing on interactions, longer lists or proofs.
-    for_nearest = {"seed": subject.settings.seed + 1, "top_k": 0, "max_changes": 1, "exact": False}
+    for_nearest: dict[str, Any] = {"top_k": 0, "max_changes": 1, "exact": False, "options": None}
+    for_nearest["seed"] = subject.settings.seed + 1
     cases = []
     for row, queries in requests:
         settings = subject.settings.model_copy(update=for_nearest | {"max_queries": queries})
         case = replace(subject, settings=settings).case(row)
         case.categories = {}  # Each of their values has been tried.
+        case.lifts = ()
         cases.append(case)
     run_stages(cases)
 

@@ -73,6 +73,20 @@ class Leaves:
         """The trees' (n, outputs) at the base points."""
         return np.asarray(self._trees.values[self._own_leaves].sum(axis=1))
 
+    def steps(self, line: int, axis: int) -> tuple[Floats, Floats]:
+        """For one base and axis: the rising moves at which the trees' sums change, and those sums.
+
+        The (cuts + 1, outputs) sums start with that below the first cut.
+        """
+        others, values = self._others, self._trees.values
+        paths = others.where(np.flatnonzero((others.line == line) & (others.axis == axis)))
+        own_leaves = self._own_leaves[line]
+        jumps = values[paths.node] - values[own_leaves[paths.tree]]
+        cuts, places = np.unique(np.append(paths.low, paths.high), return_inverse=True)
+        changes = np.zeros((len(cuts) + 1, values.shape[1]))
+        np.add.at(changes, places + 1, np.concatenate([jumps, -jumps]))
+        return cuts, values[own_leaves].sum(axis=0) + np.cumsum(changes, axis=0)
+
     def best_cuts(self, weights: Floats, own: Floats, count: int) -> tuple[Floats, Floats, Floats]:
         """For each of `count` stretches on either side of the row, the threshold that gains most.
 

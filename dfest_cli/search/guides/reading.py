@@ -26,7 +26,7 @@ def can_guide(inside: Inside) -> bool:
 def reading(inside: Inside, goals: Sequence[Goal], spaces: Spaces) -> Guide:
     if isinstance(inside.scorer, Weights):
         return _WeightsReading(inside, inside.scorer, goals, spaces)
-    return _TreesReading(inside, inside.scorer, goals, spaces)
+    return TreesReading(inside, inside.scorer, goals, spaces)
 
 
 class _Reading(Guide):
@@ -104,7 +104,7 @@ class _WeightsReading(_Reading):
         return np.asarray(weights @ self._slopes.transpose(0, 2, 1))
 
 
-class _TreesReading(_Reading):
+class TreesReading(_Reading):
     """It reads the numbers. A change of category costs a query, which is as quick as reading it."""
 
     def __init__(self, inside: Inside, trees: Trees, goals: Sequence[Goal], spaces: Spaces) -> None:
@@ -124,7 +124,7 @@ class _TreesReading(_Reading):
 
     def outlook(self, options: Options, ladders: Floats, base: Floats, radii: Floats) -> Outlook:
         spaces = self._spaces
-        leaves = Leaves(self._trees, self._columns, self._matrix_at(base), radii)
+        leaves = self.leaves(base, radii)
         weights = self._weights((self._constant + leaves.sums())[:, None])[:, 0]
         own = base[:, : spaces.n_axes]
         # The outermost rung on each side is kept for the base's own move.
@@ -139,6 +139,14 @@ class _TreesReading(_Reading):
         no_swaps = np.zeros((spaces.n_rows, spaces.n_coordinates - spaces.n_axes))
         is_exact = np.broadcast_to(options.feature < spaces.n_numbers, moves.shape)
         return Outlook(moves, options.joined(gains, no_swaps), None, is_exact)
+
+    def constants(self) -> Floats:
+        """For each row, what the model adds to its trees' sums."""
+        rows = np.array([space.row for space in self._spaces.each])
+        return np.asarray(self._inside.scores(rows) - self._own_sums)
+
+    def leaves(self, bases: Floats, radii: Floats) -> Leaves:
+        return Leaves(self._trees, self._columns, self._matrix_at(bases), radii)
 
     def _matrix_at(self, base: Floats) -> Floats:
         columns = self._columns

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dfest_cli.core import Space
 from dfest_cli.core.arrays import Clusters, Indices, Mask
 from dfest_cli.core.clusters import norms
 from dfest_cli.core.steps import Asking
@@ -57,8 +56,7 @@ class Prober:
         offsets = np.zeros((spaces.n_rows, len(which), spaces.n_coordinates))
         offsets[..., : spaces.n_numbers] = probes.clusters[:, which] * moves[:, which, radius, None]
         allowed = spaces.project(offsets)
-        n_changes = Space.changes(offsets)
-        is_whole = (Space.changes(allowed) == n_changes) & (n_changes > 0)
+        is_whole = (np.sign(allowed) == np.sign(offsets)).all(axis=2) & offsets.any(axis=2)
         flipped = np.zeros(moves.shape, dtype=bool)
         flipped[:, which, radius] = (yield from self._team.ask(allowed, is_whole)) > 0
         return flipped

@@ -13,6 +13,7 @@ from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.tuning import FIRST_ROWS, ONE_DEVIATION, SMALLEST_MOVE
 
 OPENING_SAMPLE = 256  # The first real rows are chosen among so many.
+MOST_RULED_DRAWS = 1024  # Rules may leave few new points, and then no budget ends a larger batch.
 Moves = list[tuple[int, float]]  # of one feature: a coordinate and a value each
 
 
@@ -69,8 +70,11 @@ def draws(
     """Ever larger batches of real rows and blind draws. It goes on until it is stopped."""
     rows = _nearest_first(frontier.space, rows)
     count, has_more = FIRST_ROWS, True
+    most = max(FIRST_ROWS, 4 * BATCH_CELLS // frontier.n_features)
+    if frontier.space.rules:
+        most = min(most, MOST_RULED_DRAWS)
     while True:
-        count = min(4 * count, max(FIRST_ROWS, 4 * BATCH_CELLS // frontier.n_features))
+        count = min(4 * count, most)
         if len(rows) < count and has_more:
             rows, has_more = np.concatenate([rows, more_rows()]), False
         n_blind = len(rows[:count]) // 4 + 2 if len(rows) else count
