@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from dfest_cli.reporting.table import to_markdown
 
-PARTS = ["search", "families", "unseen", "peers", "analyst", "audit", "exact", "scale"]
+PARTS = ["search", "families", "unseen", "peers", "analyst", "advice", "audit", "exact", "scale"]
 
 for part in sys.argv[1:] or PARTS:
     module = import_module(f"bench.{part}")

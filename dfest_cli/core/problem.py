@@ -20,6 +20,7 @@ class Problem:
         background: (n, d) typical rows, without labels. It may be empty.
         task: "clusters" or "nearest", whichever the answer is judged by.
         further_rows: makes more typical rows, for when the background has no flip.
+        wants_options: whether options are what the user is after, more than clusters.
     """
 
     oracle: Oracle
@@ -28,6 +29,7 @@ class Problem:
     background: Floats
     task: str = "clusters"
     further_rows: Callable[[], Floats] | None = None
+    wants_options: bool = False
 
     @property
     def space(self) -> Space:

@@ -133,6 +133,7 @@ class Subject:
             space.encode(self.background[:count]),
             task="nearest",
             further_rows=partial(space.encode, self.background[count:]),
+            wants_options=bool(settings.options),
         )
 
 

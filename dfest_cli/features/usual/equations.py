@@ -24,6 +24,7 @@ EXACT = 1e-12  # This share of a variance is only rounding.
 # So many rows are within an equation's two tolerances. A search ends on the edge of its own.
 USUAL_SHARE, TYPICAL_SHARE = 0.99, 0.9
 WIDEST = 4  # Wrong cells in the data widen the first to at most so many times the second.
+BENEFIT = 1.25  # A flip gets this benefit of the doubt, as a real row may lie just past the rest.
 NOISE = 1e-6  # of a term's spread
 
 
@@ -179,5 +180,5 @@ def _equation(sample: Floats, columns: Indices, is_logged: Mask, roundings: Floa
         fitted = terms[gaps <= np.quantile(gaps, 1 - TRIMMED)]
     usual, typical = np.quantile(gaps, [USUAL_SHARE, TYPICAL_SHARE]) + NOISE * terms[:, 0].std()
     constant = float(centre @ weights)
-    tolerances = float(min(usual, WIDEST * typical)), float(typical)
+    tolerances = BENEFIT * float(min(usual, WIDEST * typical)), float(typical)
     return Equation(columns, is_logged, weights, constant, roundings, *tolerances)

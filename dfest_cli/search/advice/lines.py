@@ -14,7 +14,7 @@ from dfest_cli.search.exact.demands import Way, ways_to
 from dfest_cli.search.guides.reading import JUST_PAST, TreesReading
 from dfest_cli.search.nearest.spaces import Spaces, layout_of
 
-BASES_A_WALK = 8
+BASES_A_WALK = 16
 TIE = 1e-9  # Votes that are this close may be added up either way, so they count as no flip.
 ON_A_CUT = 1e-12  # A value on its threshold counts as below it.
 
@@ -57,9 +57,14 @@ Lines = dict[int, Line]  # They go by coordinate.
 
 
 def read_lines(inside: Inside | None, bases: Sequence[Base]) -> list[Lines]:
-    """For each base, the numbers that it changes, or all if it is the row. None is for no trees."""
+    """For each base, the numbers that it changes, or all if it is the row. Only trees have any."""
     lines: list[Lines] = [{} for _ in bases]
-    if inside is None or not isinstance(inside.scorer, Trees):
+    if inside is None or not isinstance(inside.scorer, Trees) or not bases:
+        return lines
+    try:
+        row = bases[0].space.row[None]
+        constant = inside.scores(row)[0] - inside.scorer.scores(inside.matrix(row))[0]
+    except ModelFailed:
         return lines
     alike: dict[object, list[int]] = {}
     for place, base in enumerate(bases):
@@ -68,32 +73,33 @@ def read_lines(inside: Inside | None, bases: Sequence[Base]) -> list[Lines]:
     for places in alike.values():
         for start in range(0, len(places), BASES_A_WALK):
             part = places[start : start + BASES_A_WALK]
-            read = _read(inside, inside.scorer, [bases[place] for place in part])
+            read = _read(inside, inside.scorer, constant, [bases[place] for place in part])
             for place, own in zip(part, read, strict=True):
                 lines[place] = own
     return lines
 
 
-def _read(inside: Inside, trees: Trees, bases: Sequence[Base]) -> list[Lines]:
+def _read(inside: Inside, trees: Trees, constant: Floats, bases: Sequence[Base]) -> list[Lines]:
+    """The model's scores are its trees' sums plus the `constant`."""
     spaces = [base.space for base in bases]
     try:
         reading = TreesReading(inside, trees, [base.goal for base in bases], Spaces(spaces))
-        constants = reading.constants()
-        ways = [ways_to(base.goal, inside, own) for base, own in zip(bases, constants, strict=True)]
+        ways = [ways_to(base.goal, inside, constant) for base in bases]
     except (Unreadable, ModelFailed):
         return [{} for _ in bases]
     ends = [[sweeps.ends_of(space, at) for at in range(space.n_numbers)] for space in spaces]
     offsets = np.array([base.offset for base in bases])
     radii = 2 * np.maximum(np.abs(ends).max(axis=(1, 2)), np.abs(offsets).max(axis=1))
-    leaves = reading.leaves(offsets, radii)
+    is_wanted = (offsets != 0) | ~offsets.any(axis=1, keepdims=True)
+    leaves = reading.leaves(offsets, radii, is_wanted)
 
     read = []
     for place, base in enumerate(bases):
-        numbers = np.flatnonzero((base.offset[: base.space.n_numbers] != 0) | ~base.offset.any())
+        numbers = np.flatnonzero(is_wanted[place, : base.space.n_numbers])
         lines = {}
         for at in numbers.tolist():
             cuts, sums = leaves.steps(place, at)
-            lines[at] = _line(cuts, _leads(ways[place], constants[place] + sums), ends[place][at])
+            lines[at] = _line(cuts, _leads(ways[place], constant + sums), ends[place][at])
         read.append(lines)
     return read
 

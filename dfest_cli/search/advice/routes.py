@@ -20,8 +20,10 @@ def distinct(space: Space, flips: Floats, count: int) -> Indices:
     chosen: dict[Features, int] = {}
     for place in np.lexsort((space.distance(flips), space.changes(flips))).tolist():
         features = features_of(space, flips[place])
-        if len(chosen) < count and not any(other <= features for other in chosen):
+        if not any(other <= features for other in chosen):
             chosen[features] = place
+        if len(chosen) == count:
+            break
     return np.array(list(chosen.values()), dtype=np.intp)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dfest_cli.core import Goal
-from dfest_cli.core.arrays import Floats, Indices, batches
+from dfest_cli.core.arrays import Floats, Indices, Mask, batches
 from dfest_cli.core.calls import ModelFailed
 from dfest_cli.core.inside import Inside, Trees, Weights
-from dfest_cli.search.guides.leaves import Columns, Leaves
+from dfest_cli.search.guides.leaves import NO_AXIS, Columns, Leaves
 from dfest_cli.search.nearest.options import Options
 from dfest_cli.search.nearest.profiles import Guide, Outlook
 from dfest_cli.search.nearest.spaces import Spaces
@@ -140,13 +140,13 @@ class TreesReading(_Reading):
         is_exact = np.broadcast_to(options.feature < spaces.n_numbers, moves.shape)
         return Outlook(moves, options.joined(gains, no_swaps), None, is_exact)
 
-    def constants(self) -> Floats:
-        """For each row, what the model adds to its trees' sums."""
-        rows = np.array([space.row for space in self._spaces.each])
-        return np.asarray(self._inside.scores(rows) - self._own_sums)
-
-    def leaves(self, bases: Floats, radii: Floats) -> Leaves:
-        return Leaves(self._trees, self._columns, self._matrix_at(bases), radii)
+    def leaves(self, bases: Floats, radii: Floats, may_move: Mask | None = None) -> Leaves:
+        """`may_move` is (n, d). The walk is quicker if only those numbers are of interest."""
+        columns = self._columns
+        if may_move is not None:
+            is_wanted = np.take_along_axis(may_move, columns.axes, axis=1)
+            columns = columns._replace(axes=np.where(is_wanted, columns.axes, NO_AXIS))
+        return Leaves(self._trees, columns, self._matrix_at(bases), radii)
 
     def _matrix_at(self, base: Floats) -> Floats:
         columns = self._columns

@@ -11,14 +11,16 @@ from dfest_cli.search.interactions.rounds import WIDEST_ROUND, Rounds
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.team import Team
 
-EXPLORING_ROUNDS, MEASURING_ROUNDS = 30, 8
+# Rounds that explore, and then those that only measure.
+USUAL_ROUNDS, BRIEF_ROUNDS = (30, 8), (5, 5)
 
 
 class Interactions:
     """Those of all the rows of a ledger. They outlive a search, which may stop at any call."""
 
-    def __init__(self, top_k: int) -> None:
+    def __init__(self, top_k: int, is_brief: bool = False) -> None:
         self.top_k = top_k
+        self._exploring, self._measuring = BRIEF_ROUNDS if is_brief else USUAL_ROUNDS
         self._searches: dict[int, tuple[Rounds, int]] = {}
 
     def search(
@@ -35,10 +37,10 @@ class Interactions:
         search = Rounds(team, self.top_k, rng, is_from_memory)
         self._searches.update({row: (search, line) for line, row in enumerate(team.rows.tolist())})
         turns = ceil(self.top_k / WIDEST_ROUND)
-        rounds = min(calls - turns - 1, turns * (EXPLORING_ROUNDS + MEASURING_ROUNDS))
+        rounds = min(calls - turns - 1, turns * (self._exploring + self._measuring))
         yield from search.start(slopes)
         for left in range(rounds, 0, -1):
-            if not (yield from search.round(may_explore=left > turns * MEASURING_ROUNDS)):
+            if not (yield from search.round(may_explore=left > turns * self._measuring)):
                 return
 
     def flips(self, row: int, problem: Problem, frontier: Frontier) -> Floats:

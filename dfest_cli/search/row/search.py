@@ -71,7 +71,7 @@ class RowsSearch:
         calls = most_calls(self._queries, first.space.n_moving, first.n_features)
         frontiers = [Frontier(each.space, each.max_radius, max_changes) for each in problems]
         self._ledger = Ledger(frontiers, self._queries, calls)
-        self._interactions = Interactions(first.top_k)
+        self._interactions = Interactions(first.top_k, is_brief=first.wants_options)
         self._tried_whole: set[int] = set()
 
     def steps(self) -> Asking[list[Explanation]]:
