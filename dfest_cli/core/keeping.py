@@ -22,6 +22,7 @@ MOST_SOLVED_FOR = 6  # Of a rule's numbers only so many are tried, the most chan
 SECANT_STEPS = 10
 FIRST_STEP, CONVERGED, HAIR = 1e-2, 1e-15, 1e-9  # These are shares of a number's span.
 KEPT_SHARE = 0.5  # A mend that leaves less of the wanted move is the last resort.
+SHARES_OF_THE_WAY = (0.8, 0.6, 0.4, 0.2)
 SIDES = np.array([0, -1, 1])  # A root is tried as it is, and a least move to either side.
 
 
@@ -42,6 +43,8 @@ def keep_rules(space: "Space", offsets: Floats) -> None:
         waiting = np.flatnonzero(was_mended)
         if not len(waiting):
             break
+    if len(solvable) > 1:
+        _draw_back(space, offsets, points)
     _undo_what_breaks(space, offsets, points)
 
 
@@ -113,6 +116,19 @@ def _breaches(space: "Space", rule: Rule, tried: Floats) -> tuple[Mask, Indices]
             counts += other.is_broken(space.row, points)
     shape = tried.shape[:2]
     return rule.is_broken(space.row, points).reshape(shape), counts.reshape(shape)
+
+
+def _draw_back(space: "Space", offsets: Floats, points: Floats) -> None:
+    """Where mending one rule breaks another, part of the way from the row may keep them all."""
+    waiting = np.flatnonzero(~space.permits(points))
+    for share in SHARES_OF_THE_WAY:
+        if not len(waiting):
+            return
+        shorter = space.within_moves(offsets[waiting] * share)
+        own_points = _points(space, shorter)
+        holds = space.permits(own_points) & shorter.any(axis=1)
+        offsets[waiting[holds]], points[waiting[holds]] = shorter[holds], own_points[holds]
+        waiting = waiting[~holds]
 
 
 def _undo_what_breaks(space: "Space", offsets: Floats, points: Floats) -> None:

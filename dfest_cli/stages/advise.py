@@ -38,8 +38,7 @@ def _advise(case: Case, lines: Lines) -> Dialogue[None]:
         settings.options or 0,
         settings.seed,
     )
-    routes = yield from relay(search.steps(int(oracle.remaining)), oracle.ask_margins)
-    case.routes = routes[case.space.changes(routes) <= (settings.max_changes or np.inf)]
+    case.routes = yield from relay(search.steps(int(oracle.remaining)), oracle.ask_margins)
     case.explanation = case.explanation.joined_by(case.routes, case.space.cost)
 
 

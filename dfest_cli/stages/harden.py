@@ -35,12 +35,13 @@ def _harden(case: Case) -> Dialogue[None]:
     for option in case.routes:
         steps = lengthened(Nudger(case.usual_space, settings.durable, rng), option)
         options.extend((yield from for_options.ask_in_turn(steps)))
-    d = case.problem.n_features
-    case.routes = np.reshape(options, (-1, d))
 
     best = np.concatenate([pool.nearest().offsets, pool.simplest(settings.max_changes).offsets])
     hardened: list[Floats] = []
     nudger = Nudger(case.space, settings.durable, rng)
     yield from oracle.ask_in_turn(lasting(case.problem, best, nudger, hardened))
+    d = case.problem.n_features
     flips = np.reshape([*hardened, *options], (-1, d))
+    if settings.options:
+        case.routes = flips
     case.explanation = Explanation.empty(d).joined_by(flips, case.space.cost)

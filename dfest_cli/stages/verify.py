@@ -144,7 +144,10 @@ def _confirmed(case: Case) -> Dialogue[FlipPool]:
 def _confirmed_options(case: Case) -> Dialogue[FlipPool]:
     """They are rounded and simplified only into usual points."""
     space, is_durable = case.usual_space, bool(case.settings.durable)
-    routes = FlipPool.of(case.routes, space.cost)
+    is_simple = space.changes(case.routes) <= (case.settings.max_changes or np.inf)
+    routes = FlipPool.of(
+        case.routes[is_simple & space.permits(space.decode(case.routes))], space.cost
+    )
     routes = routes[distinct(space, routes.offsets, len(routes))]
     candidates = _candidates(case, routes, is_fine=is_durable, minimal=not is_durable)
     for candidate in candidates:

@@ -9,11 +9,13 @@ import numpy as np
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import BATCH_CELLS, Floats
 from dfest_cli.core.steps import Asking
+from dfest_cli.search.asking import hashes
 from dfest_cli.search.nearest.frontier import Frontier
 from dfest_cli.search.nearest.tuning import FIRST_ROWS, ONE_DEVIATION, SMALLEST_MOVE
 
 OPENING_SAMPLE = 256  # The first real rows are chosen among so many.
-MOST_RULED_DRAWS = 1024  # Rules may leave few new points, and then no budget ends a larger batch.
+# Steps and rules may leave few points. Repeats cost no queries, so no budget would limit a batch.
+MOST_REPEATING_DRAWS = 1024
 Moves = list[tuple[int, float]]  # of one feature: a coordinate and a value each
 
 
@@ -71,14 +73,14 @@ def draws(
     rows = _nearest_first(frontier.space, rows)
     count, has_more = FIRST_ROWS, True
     most = max(FIRST_ROWS, 4 * BATCH_CELLS // frontier.n_features)
-    if frontier.space.rules:
-        most = min(most, MOST_RULED_DRAWS)
     while True:
         count = min(4 * count, most)
         if len(rows) < count and has_more:
             rows, has_more = np.concatenate([rows, more_rows()]), False
         n_blind = len(rows[:count]) // 4 + 2 if len(rows) else count
         blind = blind_draws(frontier, n_blind, frontier.max_radius, rng)
+        if len(set(hashes(blind))) < len(blind) / 2:
+            most = min(most, MOST_REPEATING_DRAWS)
         # Half are spread to the farthest, for a row that lies deep among its own kind.
         spread = np.linspace(0, len(rows) - 1, min(count // 2, len(rows))).astype(int)
         taken = np.union1d(np.arange(len(rows))[: count // 2], spread)
