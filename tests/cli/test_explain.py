@@ -305,7 +305,7 @@ def test_dates_reach_the_model_as_dates_when_named(dfest, write):
     write("t.csv", "x,day\n0.1,2026-03-01\n0.9,2026-04-01\n")
     write("f.py", "def predict(t):\n    return t.x * t.day.dt.month > 2\n")
     flags = ["--model", "f.py:predict", "--data", "t.csv", "--figures", 0]
-    assert "x 0.1 -> 0.66" in dfest("explain", *flags, "--date-columns", "day").stdout
+    assert "x 0.1 -> 0.7:" in dfest("explain", *flags, "--date-columns", "day").stdout
 
 
 def test_class_names_reach_the_terminal_and_leave_the_files_as_they_are(dfest, loan_files):

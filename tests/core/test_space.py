@@ -26,7 +26,9 @@ def test_projected_offsets_obey_every_constraint(applicants, row, spread, bounde
     space = subject.schema.space(row)
     wanted = np.random.default_rng(row).normal(scale=spread, size=(200, len(space.free)))
     offsets = space.project(wanted)
-    assert (np.abs(offsets) <= np.abs(wanted) * (1 + 1e-8)).all()
+    # Only a number of the rule on amount and income may grow, to keep that rule.
+    grows = (np.abs(offsets) > np.abs(wanted) * (1 + 1e-8)).any(axis=0)
+    assert {subject.schema.features[at].name for at in space.free[grows]} <= {"amount", "income"}
     assert np.array_equal(space.project(offsets), offsets)
     assert space.encode(space.decode(offsets)) == pytest.approx(offsets)
     for points in (space.decode(offsets), rounded(space, offsets, np.full(200, 0.02))):

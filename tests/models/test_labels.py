@@ -51,7 +51,7 @@ def test_scores_still_guide_a_model_that_predicts_names():
     model = Wrapper()
     weights = model.inner.coef_[0] * 6 * TABLE.std(ddof=0)
     exact = np.abs(model.inner.decision_function(TABLE[:6])) / np.linalg.norm(weights)
-    results = run(model, bounds=None)
+    results = run(model, bounds=None, places=None)
     assert [each.nearest.distance for each in results] == pytest.approx(exact, rel=0.01)
     assert all(each.nearest.synergy is not None for each in results)
 

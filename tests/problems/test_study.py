@@ -118,7 +118,7 @@ def test_each_key_that_is_accepted_has_been_weighed():
     table = {"id_column", "target_column", "batch_size"}
     goal = {"target_class", "threshold", "positive_class", "target_min", "target_max"}
     moves = {"fixed", "categories", "bounds", "scale", "constraints", "one_hot", "require"}
-    assert accepted == table | goal | moves | {"max_radius", "distance"}
+    assert accepted == table | goal | moves | {"max_radius", "distance", "vary", "places"}
 
 
 def test_a_threshold_and_constraints_move_the_optimum(run):

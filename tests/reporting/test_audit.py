@@ -184,7 +184,7 @@ def test_one_segment_fails_the_gate_though_the_whole_is_no_worse(dfest, write):
     )
     job = ["explain", "--data", "t.csv", "--figures", 0]
     terms = ["--rows", "0-94", "--by", "group", "--fixed", "group", "--max-queries", 100]
-    dfest(*job, *terms, "--model", "m.py:old", "--out", "old")
+    dfest(*job, *terms, "--places", "none", "--model", "m.py:old", "--out", "old")
     dfest(*job, "--model", "m.py:new", "--baseline", "old", "--out", "new")
 
     assert read("new/comparison.csv").change.tolist() == pytest.approx([-5 / 95, -1, 1, 1])

@@ -44,7 +44,8 @@ GOOD = (np.sin(WHOLE.a / 9) + WHOLE.b / 12 + WHOLE.m / 9 + rng.normal(0, 0.3, 15
 
 
 def prove(model, rows, data, **settings):
-    return explain(model, rows, data=data, exact=True, max_queries=100, top_k=1, **settings)
+    settings = {"places": None, "max_queries": 100, "top_k": 1} | settings
+    return explain(model, rows, data=data, exact=True, **settings)
 
 
 def nearest_on_grid(model, row, keeps=lambda grid, row: True):
@@ -100,6 +101,19 @@ def test_none_exists_where_a_number_has_no_bound_but_cannot_help(last):
     assert (up.status, up.proved) == ("none exists", True)
     (down,) = prove(model, row, None, scale=1e-5, constraints={"a": "down"})
     assert (down.status, down.proved) == ("ok", True)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("last", [LogisticRegression(), RandomForestClassifier(9, random_state=0)])
+def test_a_proof_keeps_to_the_decimal_places_and_equals_brute_force(last, dtype):
+    table = REALS.round(1).astype(dtype)
+    model = last.fit(table, ABOVE)
+    grid = pd.DataFrame(product(np.arange(-52, 53) / 10, repeat=2), columns=["a", "b"])
+    labels = model.predict(grid.astype(dtype))
+    for at, result in enumerate(prove(model, table[:6], table, places="data")):
+        moves = (grid[labels != result.label] - table.iloc[at]) / (6 * table.std(ddof=0))
+        assert result.proved
+        assert result.nearest.distance == pytest.approx(np.hypot(moves.a, moves.b).min(), rel=1e-4)
 
 
 @pytest.mark.parametrize("size", [1e11, 1e17])
