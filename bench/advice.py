@@ -1,10 +1,7 @@
 """Options, their ranges, and the marks on unusual flips, on tables that none was tuned on."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stderr
-from io import StringIO
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -19,6 +16,7 @@ import dfest_cli
 from bench.cases import labelled
 from dfest_cli.config.explain import ExplainSettings
 from dfest_cli.config.source import Source
+from dfest_cli.explainers.peers import seeded_and_silent
 from dfest_cli.features.usual.judge import Judge, Sample
 from dfest_cli.models.model import Model
 from dfest_cli.problems.subject import prepare
@@ -206,7 +204,7 @@ def beside_dice(real: Real, model: Any) -> list[str]:
     )
     dice = dice_ml.Dice(data, dice_ml.Model(model, backend="sklearn"), method="random")
     start = time.perf_counter()
-    with redirect_stderr(StringIO()), warnings.catch_warnings(action="ignore"):
+    with seeded_and_silent(np.random.default_rng(0)):
         found = dice.generate_counterfactuals(rows, OPTIONS, random_seed=1).cf_examples_list
     dice_seconds = time.perf_counter() - start
     results, seconds = _explain(model, real, rows, options=OPTIONS)

@@ -21,6 +21,7 @@ MENDING_ROUNDS = 3
 MOST_SOLVED_FOR = 6  # Of a rule's numbers only so many are tried, the most changed first.
 SECANT_STEPS = 10
 FIRST_STEP, CONVERGED, HAIR = 1e-2, 1e-15, 1e-9  # These are shares of a number's span.
+NEAR_ENOUGH = 0.01  # A band with room on both sides of 0 is met to this share of that room.
 KEPT_SHARE = 0.5  # A mend that leaves less of the wanted move is the last resort.
 SHARES_OF_THE_WAY = (0.8, 0.6, 0.4, 0.2)
 SIDES = np.array([0, -1, 1])  # A root is tried as it is, and a least move to either side.
@@ -29,23 +30,37 @@ SIDES = np.array([0, -1, 1])  # A root is tried as it is, and a least move to ei
 def keep_rules(space: "Space", offsets: Floats) -> None:
     """It changes the (n, d) offsets in place. They keep all other constraints already."""
     points = _points(space, offsets)
-    solvable = [rule for rule in space.rules if rule.gap]
     waiting = np.arange(len(offsets))
     for turn in range(MENDING_ROUNDS):
-        was_mended = np.zeros(len(offsets), dtype=bool)
-        for rule in solvable:
-            broken = waiting[rule.is_broken(space.row, points[waiting])]
-            for part in batches(len(broken), len(SIDES) * MOST_SOLVED_FOR * offsets.shape[1]):
-                lines = broken[part]
-                mended = _mended(space, rule, offsets[lines], points[lines], is_first=turn == 0)
-                was_mended[lines] |= (mended != offsets[lines]).any(axis=1)
-                offsets[lines], points[lines] = mended, _points(space, mended)
-        waiting = np.flatnonzero(was_mended)
-        if not len(waiting):
-            break
-    if len(solvable) > 1:
+        waiting = _mend_each_rule(space, offsets, points, waiting, is_first=turn == 0)
+    if sum(rule.gap is not None for rule in space.rules) > 1:
         _draw_back(space, offsets, points)
     _undo_what_breaks(space, offsets, points)
+
+
+def those_that_mend(space: "Space", wanted: Floats) -> Floats:
+    """As `Space.project`, for a search that has plenty to try: those that resist are left out."""
+    offsets = space.within_moves(wanted)
+    points = _points(space, offsets)
+    _mend_each_rule(space, offsets, points, np.arange(len(offsets)), is_first=False)
+    return offsets[space.permits(points)]
+
+
+def _mend_each_rule(
+    space: "Space", offsets: Floats, points: Floats, waiting: Indices, is_first: bool
+) -> Indices:
+    """One round over the waiting offsets and their points. It gives those that it has changed."""
+    was_mended = np.zeros(len(offsets), dtype=bool)
+    for rule in space.rules:
+        if rule.gap is None or not len(waiting):
+            continue
+        broken = waiting[rule.is_broken(space.row, points[waiting])]
+        for part in batches(len(broken), len(SIDES) * MOST_SOLVED_FOR * offsets.shape[1]):
+            lines = broken[part]
+            mended = _mended(space, rule, offsets[lines], points[lines], is_first)
+            was_mended[lines] |= (mended != offsets[lines]).any(axis=1)
+            offsets[lines], points[lines] = mended, _points(space, mended)
+    return np.flatnonzero(was_mended)
 
 
 def _points(space: "Space", offsets: Floats) -> Floats:
@@ -93,11 +108,14 @@ def _roots(space: "Space", rule: Rule, points: Floats, coordinates: Indices) -> 
     before, gaps = tried[place], gap(tried)
     aims = np.clip(gaps, *rule.band)
     errors = gaps - aims
+    near_enough = NEAR_ENOUGH * min(map(abs, rule.band))
     values = before + FIRST_STEP * spans * np.where(highest - before > before - lowest, 1, -1)
     with np.errstate(all="ignore"):
         for _ in range(SECANT_STEPS):
             tried[place] = values
             new_errors = gap(space.completed(tried)) - aims
+            if not (np.abs(new_errors) > near_enough).any():
+                break
             steps = new_errors * (values - before) / (errors - new_errors)
             before, errors = values, new_errors
             values = np.clip(np.where(np.isfinite(steps), values + steps, values), lowest, highest)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dfest_cli.config.source import flat
+from dfest_cli.features.feature import DERIVED
 from dfest_cli.reporting import audit_figures, audit_tables, row_figures, row_tables, summary
 from dfest_cli.reporting.audit import Audit
 from dfest_cli.reporting.drawing import Picture
@@ -55,6 +56,7 @@ class RowPage:
         audit = self.audit
         old = audit.judgement.old.outcomes if audit.judgement else ()
         return [
+            row_tables.options_table(audit.results, MOST_ROWS),
             audit_tables.segments_table(audit, in_full=True),
             *audit_figures.curves(audit.findings, old),
             *summary.change_tables(audit),
@@ -62,7 +64,6 @@ class RowPage:
             *audit_figures.causes(audit.findings),
             row_tables.recurring_table(audit, self.synergy_is_instability),
             row_tables.searchable_table(audit.results, MOST_ROWS),
-            row_tables.options_table(audit.results, MOST_ROWS),
             audit_tables.misses_table(audit),
             *self._in_detail([]),
         ]
@@ -77,7 +78,8 @@ class RowPage:
     def _in_detail(self, results: Sequence[RowResult]) -> list[Part]:
         """These rows, and those that are to be drawn."""
         # Format 1 did not describe its features. All that moved in it were numbers.
-        numbers = {feature.name for feature in self.audit.features if "number" in feature.kind}
+        features = [feature for feature in self.audit.features if feature.fixed != DERIVED]
+        numbers = {feature.name for feature in features if "number" in feature.kind}
         numbers = numbers or set(map(flat, self.everything[0].origin))
         drawn = [result for result in self.everything if result.row in self.lime]
         parts: list[Part] = []

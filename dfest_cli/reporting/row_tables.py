@@ -38,6 +38,7 @@ def fragile_table(results: Sequence[RowResult], count: int = MOST_LINES) -> Tabl
     rows = []
     for result, flip in ranked:
         changes = ", ".join(_largest_changes(flip, MOST_CHANGES // 2))
+        changes = f"{changes} {flip.what_follows}".strip()
         line = f"{changes}: {decisions(result, flip)} {flip.warning}".strip()
         rows.append([result.name, f"{flip.distance:.4g}", line])
     note = f"{_DISTANCE} {cut}".strip()
@@ -51,7 +52,7 @@ def searchable_table(results: Sequence[RowResult], count: int) -> Table:
             result.name,
             f"{flip.distance:.4f}",
             decisions(result, flip),
-            "\n".join([*_largest_changes(flip, MOST_CHANGES), flip.warning]).strip(),
+            "\n".join(filter(None, [*_largest_changes(flip, MOST_CHANGES), *_remarks(flip)])),
             "proved" if result.proved else "upper bound",
         ]
         for result, flip in ranked
@@ -64,6 +65,10 @@ def searchable_table(results: Sequence[RowResult], count: int) -> Table:
         note += f" {cut} The search here covers only these; rows.csv has them all."
     header = ["row", "distance", "decision", "what changes", "the distance is"]
     return Table("Most fragile rows", header, rows, note, is_searchable=True)
+
+
+def _remarks(flip: Flip) -> list[str]:
+    return [flip.what_follows, flip.warning]
 
 
 def _nearest_first(
@@ -79,7 +84,6 @@ def _largest_changes(flip: Flip, count: int) -> list[str]:
     changes = list(map(str, flip.changes))
     if len(changes) > count + 1:
         changes[count:] = [f"and {len(changes) - count} smaller changes"]
-    changes[-1] = f"{changes[-1]} {flip.what_follows}".strip()
     return changes
 
 

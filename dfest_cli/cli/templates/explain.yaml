@@ -20,11 +20,16 @@ rows: 0-19                 # positions in the data, from 0; leave out for all
 # cross: [sex, region]     # ... or by each pair of values
 # bands: {age: [25, 40, 60]}
 
+# options: 3               # so many distinct ways to flip, with ranges
+# plausible: true          # search only rows that are usual in the data
+# vary: [income, amount]   # all else is fixed
+# derived:
+#   ltv: amount / price    # it follows, and costs nothing
 # constraints:
 #   postcode: fixed
 #   age: {direction: up, whole: true}
 #   income: {min: 0, max: 200000, scale: 50000}
-#   amount: {step: 500}
+#   amount: {step: 500, max_change: 20%}
 #   housing: {values: [rent, own], cost: 0.5}
 #   degree: {order: [school, college, doctorate], direction: up}
 # require:

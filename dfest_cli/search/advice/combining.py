@@ -8,6 +8,7 @@ import numpy as np
 
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats
+from dfest_cli.core.keeping import those_that_mend
 from dfest_cli.core.steps import Asking
 from dfest_cli.search import sweeps
 from dfest_cli.search.advice.routes import Features, Routes, features_of
@@ -87,7 +88,7 @@ def try_sets(
             if not routes.covers(frozenset().union(*(each.features for each in chosen))):
                 tried += _offsets_of(space, chosen, -own)
         if tried:
-            yield space.project(np.array(tried))
+            yield those_that_mend(space, np.array(tried))
     # A row that needs more changes than any set has may still flip on all of them.
     if levers:
         yield space.project(np.cumsum([each.ladder[-1] for each in levers], axis=0))
@@ -126,7 +127,7 @@ def draw_in(
             return
         most = max(2, int(queries / len(SAVINGS) / len(flips)))
         tried = [rng.permutation(_nearer(space, flip, saving, rng))[:most] for flip in flips]
-        yield space.project(np.concatenate(tried))
+        yield those_that_mend(space, np.concatenate(tried))
 
 
 def _nearer(space: Space, flip: Floats, saving: float, rng: np.random.Generator) -> Floats:
