@@ -42,25 +42,28 @@ def _off(values: pd.Series, expected: pd.Series, share: float) -> pd.Series:
 
 def _diamonds(rows: pd.DataFrame) -> pd.Series:
     """Depth is the height over the mean width, and weight goes with volume."""
-    has_wrong_depth = _off(rows.depth, 200 * rows.z / (rows.x + rows.y), 0.02)
+    has_wrong_depth = _off(rows.depth, 200 * rows.z / (rows.x + rows.y), 0.01)
     return has_wrong_depth | _off(rows.carat, 0.0061 * rows.x * rows.y * rows.z, 0.1)
 
 
 def _texas(rows: pd.DataFrame) -> pd.Series:
-    return (rows.date - rows.year - (rows.month - 1) / 12).abs() > 0.01
+    """The date is the year and month. No city's homes sold for a mean outside these prices."""
+    has_wrong_date = (rows.date - rows.year - (rows.month - 1) / 12).abs() > 0.01
+    return has_wrong_date | ~(rows.volume / rows.sales).between(50_000, 400_000)
 
 
 def _bikes(rows: pd.DataFrame) -> pd.Series:
-    is_weekend = rows.weekday.isin([0, 6])
-    is_working = rows.workingday.astype(bool)
-    return is_working == (is_weekend | rows.holiday.astype(bool))
+    """A working day follows from the calendar, and the felt temperature from the real one."""
+    is_day_off = rows.weekday.isin([0, 6]) | rows.holiday.astype(bool)
+    has_wrong_day = rows.workingday.astype(bool) == is_day_off
+    return has_wrong_day | ~(rows.feel_temp - rows.temp).between(-3, 10)
 
 
 def _midwest(rows: pd.DataFrame) -> pd.Series:
     """A county's groups add up to its total, and a share is a group over that."""
     groups = rows.popwhite + rows.popblack + rows.popamerindian + rows.popasian + rows.popother
     has_wrong_share = _off(rows.percwhite, 100 * rows.popwhite / rows.poptotal, 0.005)
-    return _off(groups, rows.poptotal, 0.001) | has_wrong_share | (rows.popadults > rows.poptotal)
+    return (groups != rows.poptotal) | has_wrong_share | (rows.popadults > rows.poptotal)
 
 
 def real_tables() -> Iterator[Real]:
@@ -103,6 +106,16 @@ def _share(marks: Any) -> str:
     return f"{np.mean(marks):.1%} of {len(marks):,}" if len(marks) else ""
 
 
+def _marks_of_unseen_rows(real: Real, model: Any) -> list[bool]:
+    """Half of the table is studied, and each row of the rest is judged as a flip of a usual one."""
+    studied, unseen = real.table[::2], real.table[1::2]
+    schema = prepare(Model(model), unseen, real.table, ExplainSettings(), Source()).schema
+    sample = Sample.of(schema, studied)
+    # A row of gaps is odd in nothing, and so excuses nothing.
+    judge = Judge(sample, np.full(schema.points.shape[1], np.nan))
+    return [bool(cause) for cause in judge.causes(schema.points)]
+
+
 def marks(real: Real, model: Any) -> list[str]:
     def judged(results: Any) -> tuple[Any, Any]:
         flips = [
@@ -121,6 +134,7 @@ def marks(real: Real, model: Any) -> list[str]:
     return [
         _share(is_marked[is_impossible]),
         _share(is_marked[~is_impossible]),
+        _share(_marks_of_unseen_rows(real, model)),
         f"{seconds / unmarked_seconds:.2f}",
         _share(judged(plausible)[0]),
         _share([each.nearest is not None for each in plausible]),
@@ -233,6 +247,7 @@ def tables() -> Iterator[Table]:
         ("Unusual flips", marks): [
             "impossible, marked",
             "others, marked",
+            "real rows, marked",
             "time with marks",
             "plausible: impossible",
             "plausible: rows that flip",

@@ -31,6 +31,7 @@ def _trials() -> pd.DataFrame:
             table.to_csv(path := Path(folder, f"{name}.csv"), index=False)
             for kind in KINDS:
                 options = {"data": str(path), "target_column": "label", "kind": kind}
+                options["explain"] = {"places": "none"}  # Several peers need slopes.
                 options |= {"trees": TREES, "exact_seconds": 1} if kind != "deep" else {}
                 models.append({"table": {"name": f"{name}, {kind}", **options}})
         explainers = {name: {} for name in ["dfest", *PEERS]}

@@ -51,8 +51,9 @@ def settings() -> Table:
         for option, values in options.items()
         for value in values
     }
+    trees = {"trees": 300, "exact_seconds": 3}
     models = [
-        {"table": {"data": data, "kind": kind, "trees": 300, "exact_seconds": 3, "explain": costs}}
+        {"table": {"data": data, "kind": kind, **trees, "explain": {**costs, "places": "none"}}}
         for data, kind, costs in MODELS
     ]
     frame, _ = trials(2, model=models, seeds=SEEDS, max_queries=[150, 1000], explainers=explainers)

@@ -141,7 +141,8 @@ def beside_the_release() -> Table:
 
 def _ratios(case: Case, old_distances: np.ndarray, old_seconds: float) -> list[str]:
     def compared(is_hidden: bool, **settings: Any) -> tuple[float, float]:
-        distances, seconds = _searched(case, TIMED_BATCH, is_hidden, **settings)
+        # The release moves numbers by any amount, so this run does too.
+        distances, seconds = _searched(case, TIMED_BATCH, is_hidden, places=None, **settings)
         return seconds / old_seconds, gmean(_floored(distances) / _floored(old_distances))
 
     cells = [f"{1000 * old_seconds:.0f}"]

@@ -38,6 +38,12 @@ def _scale(value: Any) -> Any:
     raise ValueError(f"it must be mad, range, a number, or numbers by column; found '{value}'")
 
 
+def _some_names(value: Any) -> Any:
+    if isinstance(value, list | tuple | str) and not value:
+        raise ValueError("name at least one feature, or remove it")
+    return split_names(value)
+
+
 def _formulas(value: Any) -> Any:
     """A mapping, or texts such as `ltv=amount / price`."""
     if isinstance(value, Mapping):
@@ -57,7 +63,7 @@ Distance = Annotated[Literal["euclidean", "manhattan"], BeforeValidator(usual_wo
 Bounds = Annotated[Literal["data"] | None, BeforeValidator(_bounds)]
 Freedom = Annotated[Literal["free", "fixed"], BeforeValidator(usual_word)]
 Features = Annotated[list[Any], BeforeValidator(split_names)]
-SomeFeatures = Annotated[list[Any], Field(min_length=1), BeforeValidator(split_names)]
+SomeFeatures = Annotated[list[Any], BeforeValidator(_some_names)]
 Formulas = Annotated[dict[Any, str], BeforeValidator(_formulas)]
 OptionCount = Annotated[Whole, Field(ge=1, le=limits.OPTIONS)]
 Rules = Annotated[list[str] | None, BeforeValidator(as_list)]

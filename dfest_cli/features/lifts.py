@@ -15,6 +15,7 @@ from dfest_cli.features.feature import BY_CONSTRAINT, DERIVED, Feature
 from dfest_cli.features.numbers import Number
 from dfest_cli.features.schema import Schema
 
+MOST_VALUES = 200  # A fixed category may have any number, and only so many could be tried.
 _HELD_AS_CATEGORIES = (
     "text",
     "category",
@@ -74,12 +75,13 @@ def _freer(feature: Feature) -> Iterator[tuple[str, Feature]]:
     if isinstance(feature, Number):
         yield from _freer_numbers(feature)
     elif isinstance(feature, Category) and feature.held in (BY_CONSTRAINT, *_HELD_AS_CATEGORIES):
-        yield "is fixed", replace(feature, held="", allowed=feature.known, stuck=())
+        yield "is fixed", replace(feature, held="", allowed=feature.known[:MOST_VALUES], stuck=())
     elif isinstance(feature, Category) and not feature.held:
         if feature.direction:
             yield f"may only go {feature.direction}", replace(feature, direction=None)
-        if feature.allowed != feature.known:
-            yield "may take only some values", replace(feature, allowed=feature.known)
+        if others := sorted(set(feature.known) - set(feature.allowed)):
+            freed = tuple(sorted([*feature.allowed, *others[:MOST_VALUES]]))
+            yield "may take only some values", replace(feature, allowed=freed)
 
 
 def _freer_numbers(feature: Number) -> Iterator[tuple[str, Feature]]:

@@ -14,6 +14,8 @@ from dfest_cli.stages.search import readable_inside
 from dfest_cli.stages.shares import queries_after_advice, queries_for_options
 from dfest_cli.stages.witness import SHORT_OF_FLIP
 
+MOST_OF_THE_REST = 0.6  # However little the search has left, the checks must get some.
+
 
 def advise(cases: Sequence[Case]) -> None:
     waiting = [case for case in cases if case.is_open and case.settings.options]
@@ -27,7 +29,7 @@ def _advise(case: Case, lines: Lines) -> Dialogue[None]:
     queries = queries_for_options(case) - queries_after_advice(case)
     if settings.durable:
         queries /= 2
-    queries = min(queries, case.oracle.budget.left / 2) if case.retries_from_labels else queries
+    queries = min(queries, MOST_OF_THE_REST * case.oracle.budget.left)
     oracle = case.oracle.lend("advise", queries, labels_only=case.retries_from_labels)
     search = OptionSearch(
         case.problem,
@@ -70,6 +72,8 @@ def _measure(case: Case, lines: list[Lines]) -> Dialogue[None]:
 
     case.ranges = [{} for _ in lines]
     for (option, at), found in zip(numbers, ranges, strict=True):
+        if found is None:
+            continue
         column = int(space.free[at])
         if case.settings.durable:
             found = _from_the_flip_on(found, options.points[option, column], space.row[column])

@@ -147,3 +147,13 @@ def test_a_row_s_options_do_not_depend_on_the_other_rows(table, models):
     together = explain(models["forest"], table[:4], data=table, options=3)[3]
     alone = explain(models["forest"], table[3:4], data=table, options=3)[0]
     assert together.sections() == alone.sections()
+
+
+def test_under_an_equality_each_partner_is_an_option():
+    counts = np.random.default_rng(0).multinomial(1000, [0.25] * 4, 300)
+    shares = pd.DataFrame(counts, columns=list("abcd"))
+    row = pd.DataFrame([[250] * 4], columns=shares.columns)
+    rule = "a + b + c + d == 1000"
+    options = explain(lambda t: t.a > 270, row, data=shares, require=rule, options=5)[0].options
+    assert sorted(map(sorted, map(features, options))) == [["a", "b"], ["a", "c"], ["a", "d"]]
+    assert [option.ranges["a"] for option in options] == [(271, 271)] * 3

@@ -1,13 +1,13 @@
 """Options of several changes: sets of the most promising moves, which are then drawn in."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.keeping import those_that_mend
 from dfest_cli.core.steps import Asking
 from dfest_cli.search import sweeps
@@ -41,7 +41,7 @@ def levers_of(space: Space, swept: Swept, known: Floats, routes: Routes) -> Aski
     """The most promising first. Where scores do not tell, the `known` flips' directions do."""
     seen = swept.where(np.isfinite(swept.margins))
     coordinates, moves = sweeps.single_moves(space, MENDED_SWEEP)
-    is_tied = np.isin(space.free[coordinates], [c for r in space.rules if r.gap for c in r.columns])
+    is_tied = _are_tied(space)[coordinates]
     coordinates, moves = coordinates[is_tied], moves[is_tied]
     mended = space.project(sweeps.alone(space, coordinates, moves))
     is_new = space.changes(mended) > 1
@@ -61,6 +61,12 @@ def levers_of(space: Space, swept: Swept, known: Floats, routes: Routes) -> Aski
         if lever.gains[-1] >= 0:
             ranked.append((-lever.gains[-1], -likeness, way, lever))
     return [lever for *_, lever in sorted(ranked)[:MOST_LEVERS]]
+
+
+def _are_tied(space: Space) -> Mask:
+    """Whether each coordinate is a number that a rule can be solved for."""
+    columns = [column for rule in space.rules if rule.gap for column in rule.columns]
+    return np.isin(space.free, columns) & (np.arange(len(space.free)) < space.n_numbers)
 
 
 def _lever(space: Space, offsets: Floats, gains: Floats) -> Lever:
@@ -113,6 +119,19 @@ def _offsets_of(space: Space, chosen: tuple[Lever, ...], need: float) -> list[Fl
         return [best]
     one, other = divmod(int(costs.argmin()), RUNGS)
     return [best, first.ladder[one] + second.ladder[other]]
+
+
+def exchange_partners(space: Space, routes: Routes, count: int) -> Asking[None]:
+    """Where a rule makes one number go along with another, a third may do in its place."""
+    is_free = _are_tied(space) & ~np.isin(space.free, routes.lone_features)
+    tried = []
+    for flip in routes.best(count):
+        old, new = np.flatnonzero(is_free & (flip != 0)), np.flatnonzero(is_free & (flip == 0))
+        for gone, taken in product(old.tolist(), new.tolist()):
+            tried.append(flip.copy())
+            tried[-1][[gone, taken]] = 0, flip[gone]
+    if tried:
+        yield those_that_mend(space, np.array(tried[:QUERIES_A_SIZE]))
 
 
 def draw_in(

@@ -11,9 +11,9 @@ from dfest_cli.core.steps import Steps
 from dfest_cli.search import sweeps
 from dfest_cli.search.advice.lines import Line
 
-USUAL_QUERIES = 240
+FEWEST_QUERIES, USUAL_QUERIES = 12, 240
 # These shares of the queries look for the range's ends, and then for holes in it.
-FIRST_SHARE, SECOND_SHARE, EDGE_SHARE = 0.25, 0.45, 0.03
+FIRST_SHARE, SECOND_SHARE, EDGE_SHARE = 0.25, 0.4, 0.03
 EDGE_ROUNDS = 3
 NEAREST = 1e-3  # Samples crowd toward both ends of a stretch, down to this share of it.
 ROUNDING = 0.02  # An end is rounded inward by at most this share of the range.
@@ -27,8 +27,11 @@ class Range(NamedTuple):
 
 def range_of(
     space: Space, point: Floats, coordinate: int, line: Line | None, queries: float
-) -> Steps[Range]:
-    """It yields points, and is sent which flip. The model confirms both ends of what is read."""
+) -> Steps[Range | None]:
+    """It yields points, and is sent which flip. The model confirms both ends of what is read.
+
+    It gives None if the queries are too few to measure it.
+    """
     if line:
         read = _Stretch(space, point, coordinate)
         read.read(line)
@@ -36,13 +39,16 @@ def range_of(
         if (yield read.points(ends)).all() and space.permits(read.points(ends)).all():
             return Range(float(ends[0]), float(ends[1]), is_read=True)
 
+    if queries < FEWEST_QUERIES:
+        return None
     stretch = _Stretch(space, point, coordinate)
     queries = min(queries, USUAL_QUERIES)
     yield from stretch.ask(stretch.over_its_room(int(FIRST_SHARE * queries)))
-    yield from stretch.ask(stretch.past_its_ends(int(EDGE_SHARE * queries)))
+    for_an_edge = max(1, int(EDGE_SHARE * queries))
+    yield from stretch.ask(stretch.past_its_ends(for_an_edge))
     yield from stretch.ask(_spread(*stretch.ends(), int(SECOND_SHARE * queries)))
     for _ in range(EDGE_ROUNDS - 1):
-        yield from stretch.ask(stretch.past_its_ends(int(EDGE_SHARE * queries)))
+        yield from stretch.ask(stretch.past_its_ends(for_an_edge))
     ends = stretch.rounded_ends()
     yield from stretch.note(ends)
     low, high = stretch.ends()

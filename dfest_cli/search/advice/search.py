@@ -8,7 +8,7 @@ from dfest_cli.core import Problem, Space
 from dfest_cli.core.arrays import Floats
 from dfest_cli.core.budget import Budget
 from dfest_cli.core.steps import Asking
-from dfest_cli.search.advice.combining import draw_in, levers_of, try_sets
+from dfest_cli.search.advice.combining import draw_in, exchange_partners, levers_of, try_sets
 from dfest_cli.search.advice.lines import Lines
 from dfest_cli.search.advice.routes import Routes
 from dfest_cli.search.advice.singles import sweep_singles
@@ -58,5 +58,6 @@ class OptionSearch:
         flipping = np.vstack([self.known, starts[(yield starts) > 0]])
         levers = yield from levers_of(space, swept, flipping, routes)
         yield from try_sets(space, levers, routes, count, SETS_SHARE * queries)
+        yield from exchange_partners(space, routes, count)
         for_the_rest = (1 - SINGLES_SHARE - SETS_SHARE) * queries
         yield from draw_in(space, routes, count, for_the_rest, np.random.default_rng(self.seed))
