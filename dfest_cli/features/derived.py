@@ -41,6 +41,10 @@ class Derivation:
     old_inputs: list[int]
     text: str
 
+    @property
+    def reads(self) -> list[int]:
+        return [*self.inputs, *self.old_inputs]
+
     def is_due(self, old: Floats, points: Floats) -> Mask:
         """Whether an input has changed. A gap or a special code stays as it is all the same."""
         has_changed = differing_cells(old[:, self.inputs], points[:, self.inputs]).any(axis=1)
@@ -59,13 +63,16 @@ class Derivation:
             return values.astype(feature.narrow or float).astype(float)
 
 
-def is_allowed(derived: Number, at: int, row: Floats, points: Floats) -> Mask:
-    """Whether it has a value that its constraints allow, in points where it has followed."""
-    own, values = row[at], points[:, at]
-    if not _is_known(derived, row[[at]])[0]:
+def is_allowed(each: Derivation, features: Sequence[Feature], row: Floats, points: Floats) -> Mask:
+    """Whether it can follow to a value that its constraints allow, in points where it has."""
+    derived, own, values = features[each.at], row[each.at], points[:, each.at]
+    if not _is_known(derived, row[[each.at]])[0]:
         return np.ones(len(points), dtype=bool)
+    if not _are_known(features, each.reads, row[None])[0]:
+        return np.zeros(len(points), dtype=bool)
     is_admitted = _is_known(derived, values)
-    is_admitted[is_admitted] = derived.admits(own, values[is_admitted])
+    if isinstance(derived, Number):
+        is_admitted[is_admitted] = derived.admits(own, values[is_admitted])
     return np.asarray(is_admitted | (values == own))
 
 
@@ -138,9 +145,7 @@ def refuse_disagreement(
 ) -> None:
     """`rows` are points of the `table`. One with a gap or a special code proves nothing."""
     feature, own = derivation.feature, rows[:, derivation.at]
-    is_known = np.ones(len(rows), dtype=bool)
-    for at in (derivation.at, *derivation.inputs, *derivation.old_inputs):
-        is_known &= _is_known(features[at], rows[:, at])
+    is_known = _are_known(features, [derivation.at, *derivation.reads], rows)
 
     def worked(points: Floats) -> Floats:
         values = worked_out(derivation.formula, points, points).astype(float)
@@ -156,9 +161,8 @@ def refuse_disagreement(
                 shifted = rows.copy()
                 shifted[:, at] += getattr(features[at], "rounding", 0) + NOISE * np.abs(rows[:, at])
                 allowed += np.nan_to_num(np.abs(worked(shifted) - expected), posinf=0)
-        wrong = np.flatnonzero(
-            is_known & np.isfinite(expected) & (np.abs(expected - own) > allowed)
-        )
+        is_off = np.isfinite(expected) & (np.abs(expected - own) > allowed)
+    wrong = np.flatnonzero(is_known & is_off)
     if len(wrong):
         first, name = wrong[0], flat(feature.name)
         given, found = (number(float(f"{each[first]:.8g}")) for each in (expected, own))
@@ -168,6 +172,10 @@ def refuse_disagreement(
             f"They disagree in {len(wrong):,} of {is_known.sum():,} rows. Mend the formula, or "
             f"start from the row's own value, as in old({name}) + x - old(x)",
         )
+
+
+def _are_known(features: Sequence[Feature], columns: list[int], rows: Floats) -> Mask:
+    return np.asarray(np.all([_is_known(features[at], rows[:, at]) for at in columns], axis=0))
 
 
 def _is_known(feature: Feature, values: Floats) -> Mask:

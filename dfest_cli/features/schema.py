@@ -219,8 +219,7 @@ class Schema:
             if not (condition.is_one_comparison and condition.balances):
                 yield Rule(self.with_inputs(condition.columns), for_row(condition.truth))
         for each in self.derivations:
-            if isinstance(number := self.features[each.at], Number):
-                yield Rule(self.with_inputs([each.at]), partial(is_allowed, number, each.at, row))
+            yield Rule(self.with_inputs([each.at]), partial(is_allowed, each, self.features, row))
         yield from self._rules_of_codes
 
     @cached_property

@@ -130,9 +130,7 @@ def _try_the_range(case: Case, count: int) -> Dialogue[_Verdict | None]:
     point = space.decode(best[None])[0]
     columns = space.free[: space.n_numbers].tolist()
     names = [case.data_ends.get((column, float(point[column])), "") for column in columns]
-    at_end = np.flatnonzero((np.array(names, dtype=str) != "") & (best[: len(names)] != 0))[
-        : count - 1
-    ]
+    at_end = np.flatnonzero([bool(name and best[at]) for at, name in enumerate(names)])[: count - 1]
     if not len(at_end) or not case.oracle.has_scores:
         return None
     steps = np.maximum(STEP_BACK * space.spans, space.least_moves)[at_end]

@@ -18,9 +18,9 @@ def usual_queries_for_options(settings: ExplainSettings, n_features: int) -> int
 
 def queries_for_options(case: Case) -> float:
     usual = usual_queries_for_options(case.settings, case.space.n_moving)
-    return (
-        min(usual, OPTIONS_SHARE * case.oracle.budget.limit) if case.settings.max_queries else usual
-    )
+    if case.settings.max_queries is None:
+        return usual
+    return min(usual, OPTIONS_SHARE * case.oracle.budget.limit)
 
 
 def queries_after_advice(case: Case) -> float:
@@ -29,5 +29,5 @@ def queries_after_advice(case: Case) -> float:
 
 
 def queries_for_the_obstacle(case: Case) -> float:
-    """A row with no flip also has the queries that its checks would have taken."""
+    """Nobody knows yet if it will have a flip. If not, it also has what its checks would take."""
     return min(FOR_THE_OBSTACLE, OBSTACLE_SHARE * case.oracle.budget.limit) if case.lifts else 0

@@ -145,9 +145,8 @@ def _confirmed_options(case: Case) -> Dialogue[FlipPool]:
     """They are rounded and simplified only into usual points."""
     space, is_durable = case.usual_space, bool(case.settings.durable)
     is_simple = space.changes(case.routes) <= (case.settings.max_changes or np.inf)
-    routes = FlipPool.of(
-        case.routes[is_simple & space.permits(space.decode(case.routes))], space.cost
-    )
+    is_usual = space.permits(space.decode(case.routes))
+    routes = FlipPool.of(case.routes[is_simple & is_usual], space.cost)
     routes = routes[distinct(space, routes.offsets, len(routes))]
     candidates = _candidates(case, routes, is_fine=is_durable, minimal=not is_durable)
     for candidate in candidates:
@@ -210,10 +209,7 @@ def _why_none(case: Case) -> str:
     if case.highest[0] > 0 and case.space.distance(case.highest[1]) > radius:
         return f"the flips that turned up are farther than {radius:g}. Raise max_radius"
     # Where scores stood in for the labels, a point that was tried may flip all the same.
-    if (
-        case.explanation.stopped == "space"
-        and case.highest[0] <= 0
-        and not case.scores_are_in_doubt
-    ):
+    none_flipped = case.highest[0] <= 0 and not case.scores_are_in_doubt
+    if case.explanation.stopped == "space" and none_flipped:
         return "every point within the constraints was tried"
     return f"no flip turned up within a distance of {radius:g}; one may exist"

@@ -76,6 +76,14 @@ def test_a_gap_in_a_derived_column_stays_a_gap(mortgages):
     assert np.isnan(flip.point["ltv"])
 
 
+@pytest.mark.parametrize("price", [np.nan, -9])
+def test_an_input_stays_where_another_is_a_gap_or_a_code(mortgages, price):
+    settings = {"derived": DERIVED, "constraints": {"price": {"special": [-9]}}, "max_queries": 300}
+    row = mortgages[:1].assign(price=price)
+    result = explain(lambda t: (t.amount > 590) | (t.income > 199), row, data=mortgages, **settings)
+    assert {change.feature for flip in result[0].flips for change in flip.changes} == {"income"}
+
+
 def test_a_constraint_on_a_derived_column_bounds_its_inputs(mortgages):
     row = mortgages.query("age == 50 and years < 20").head(1)
 
