@@ -24,7 +24,7 @@ EXACT = 1e-12  # This share of a variance is only rounding.
 # So many rows are within an equation's two tolerances. A search ends on the edge of its own.
 USUAL_SHARE, TYPICAL_SHARE = 0.99, 0.9
 WIDEST = 4  # Wrong cells in the data widen the first to at most so many times the second.
-BENEFIT = 1.25  # A flip gets this benefit of the doubt, as a real row may lie just past the rest.
+BENEFIT = 1.4  # A flip gets this benefit of the doubt, as a real row may lie just past the rest.
 NOISE = 1e-6  # of a term's spread
 
 

@@ -17,7 +17,7 @@ ROWS_AN_EXCEPTION = 500  # One row in so many may do it all the same, as a slip 
 RARER = 10  # The exceptions are at least so many times fewer than chance would give.
 OUT_OF_ORDER = 0.02  # So many rows may have two numbers the wrong way round.
 MOST_GROUPS, BANDS = 40, 10  # A number with more values than the first is cut into bands.
-MARGIN = 0.1  # A number may pass those of a group by this share of their range.
+MARGIN = 0.3  # A number may pass those of a group by this share of their range.
 NO_GROUP = -1
 
 
