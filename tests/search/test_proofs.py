@@ -255,7 +255,7 @@ def test_a_rule_on_real_numbers_gives_a_true_bound_and_a_proof_where_it_does_not
     (free,) = prove(model, row, REALS)
     (loose,) = prove(model, row, REALS, require=["a <= b + 4"])
     assert (loose.proved, loose.lower_bound) == (True, pytest.approx(free.lower_bound, rel=1e-4))
-    (tight,) = explain(model, row, data=REALS, exact=True, require=["a <= b - 3"])
+    (tight,) = prove(model, row, REALS, max_queries=None, require=["a <= b - 3"])
     assert (tight.proved, tight.lower_bound) == (False, pytest.approx(free.lower_bound, rel=1e-4))
     assert tight.nearest.point["a"] <= tight.nearest.point["b"] - 3
 
