@@ -25,6 +25,13 @@ def batches(n_rows: int, row_cells: int, most_cells: int = BATCH_CELLS) -> Itera
     return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
+def with_one_value(row: Floats, columns: Indices | int, values: Floats) -> Floats:
+    """A copy of the row for each pair of a column and a value."""
+    points = np.tile(row, (len(values), 1))
+    points[np.arange(len(values)), columns] = values
+    return points
+
+
 def lengths(vectors: Floats) -> Floats:
     """The Euclidean length along the last axis, without a temporary of the input's size.
 

@@ -137,6 +137,16 @@ def tidied(values: Floats, power: Floats | float) -> Floats:
     return np.asarray(np.where(is_exact, np.rint(values * power) / power, values))
 
 
+def rounded_toward(signs: Floats, values: Floats, decimals: Floats, hair: Floats | float) -> Floats:
+    """Up where the sign is 1, and down where it is -1, but for a `hair` of the last digit."""
+    decimals = np.clip(decimals, -EXACT_DECIMALS, EXACT_DECIMALS)
+    # One of the two powers is 1 and both are exact, so the result is the float nearest the decimal.
+    times = 10.0 ** np.maximum(decimals, 0)
+    over = 10.0 ** np.maximum(-decimals, 0)
+    units = signs * np.ceil(signs * values * times / over - hair)
+    return np.asarray(units * over / times + 0.0)  # Adding 0 turns -0 into 0.
+
+
 @lru_cache(maxsize=4096)
 def _decimals(value: float) -> int:
     after_the_point = np.format_float_positional(value).partition(".")[2]

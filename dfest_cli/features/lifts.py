@@ -16,11 +16,8 @@ from dfest_cli.features.numbers import Number
 from dfest_cli.features.schema import Schema
 
 MOST_VALUES = 200  # A fixed category may have any number, and only so many could be tried.
-_HELD_AS_CATEGORIES = (
-    "text",
-    "category",
-    "yes/no",
-)  # These are the reasons of `categories: fixed`.
+# These are the reasons that `categories: fixed` gives.
+_HELD_AS_CATEGORIES = ("text", "category", "yes/no")
 
 
 class Lift(NamedTuple):

@@ -14,9 +14,11 @@ def row_opening(results: Sequence[RowResult], is_regression: bool) -> Opening:
     answer = "\n".join(_sentence(result, is_regression) for result in results)
     asides = []
     if any(result.nearest for result in results):
+        which = "usual one" if any(result.options for result in results) else "one"
         asides.append(
-            "A change that alters the outcome is called a flip. This is the one with the fewest "
-            "changes that the search found, and the model has confirmed it. Others follow below."
+            f"A change that alters the outcome is called a flip. This is the {which} with the "
+            "fewest changes that the search found, and the model has confirmed it. Others follow "
+            "below."
         )
     return Opening(answer, asides)
 

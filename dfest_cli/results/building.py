@@ -43,7 +43,8 @@ def _flips(case: Case, pool: FlipPool, schema: Schema, row: int, origin: Any) ->
     for at, (offset, point) in enumerate(zip(pool.offsets, points, strict=True)):
         largest_first = np.argsort(-np.abs(offset), kind="stable")[: space.changes(offset)]
         moved = space.free[largest_first].tolist()
-        following = [each.at for each in schema.derivations if space.moved(point)[each.at]]
+        differs = space.moved(point)
+        following = [each.at for each in schema.derivations if differs[each.at]]
         label = pool.labels[at]
         synergy = float(pool.synergies[at])
         flip = Flip(
@@ -68,7 +69,8 @@ def _with_ranges(option: Flip, by_place: Mapping[int, Range], schema: Schema) ->
         feature = schema.features[at]
         ranges[feature.name] = _shown(feature, low), _shown(feature, high)
         least, most = getattr(feature, "extent", (-np.inf, np.inf))
-        if high >= most if signs[feature.name] > 0 else low <= least:
+        rises = signs[feature.name] > 0
+        if (rises and high >= most) or (not rises and low <= least):
             open_ended.append(feature.name)
     source = "trees" if all(each.is_read for each in by_place.values()) else "sampled"
     return replace(option, ranges=ranges, open_ended=tuple(open_ended), ranges_from=source)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Indices
+from dfest_cli.core.arrays import Floats, Indices, with_one_value
 
 REACH = 3  # A number with no bound is swept over so many spans.
 NEAR_SHARE, NEAREST = 0.25, 1e-3  # So many of the moves crowd toward the row, down to this share.
@@ -43,6 +43,4 @@ def single_moves(space: Space, count: int) -> tuple[Indices, Floats]:
 
 def alone(space: Space, coordinates: Indices, moves: Floats) -> Floats:
     """The (n, d) offsets that each make one of these moves."""
-    offsets = np.zeros((len(moves), len(space.free)))
-    offsets[np.arange(len(moves)), coordinates] = moves
-    return offsets
+    return with_one_value(np.zeros(len(space.free)), coordinates, moves)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dfest_cli.core import Oracle, Space
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.arrays import Floats, with_one_value
 from dfest_cli.core.calls import Dialogue
 
 MOST_ROUNDS = 5  # Each round is one call to the model.
@@ -73,8 +73,7 @@ def _affordable_checks(oracle: Oracle, waiting: Sequence[Candidate]) -> list[Flo
 
 def _with_one_change_undone(space: Space, point: Floats) -> Floats:
     columns = np.flatnonzero(space.moved(point))
-    undone = np.tile(point, (len(columns), 1))
-    undone[np.arange(len(columns)), columns] = space.row[columns]
+    undone = with_one_value(point, columns, space.row[columns])
     # A change that a rule demands is needed, whatever the model would say without it.
     return undone[space.permits(undone)]
 

@@ -34,7 +34,7 @@ class _Verdict(NamedTuple):
 def obstacle(cases: Sequence[Case]) -> None:
     unflipped = (statuses.NONE_FOUND, statuses.NONE_EXISTS)
     stuck = [case for case in cases if case.facts.status in unflipped and case.entrant is None]
-    # Such a row has flips, which lie too far off or do not last.
+    # A row whose flips lie too far off, or do not last, has its reason already.
     stuck = [case for case in stuck if case.highest[0] <= 0]
     side_by_side(_best_score, stuck)
 

@@ -5,7 +5,7 @@ import numpy as np
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.goal import TINY
-from dfest_cli.core.stepped import EXACT_DECIMALS, tidied
+from dfest_cli.core.stepped import rounded_toward, tidied
 
 HAIR = 1e-8  # A value on a round bound may come back from its offset this much past it.
 
@@ -36,18 +36,12 @@ def rounded(
     signs = np.sign(offsets[:, :n_axes])
 
     decimals = -np.floor(np.log10(precision[:, None] * space.scale + TINY))
-    decimals = np.clip(decimals, -EXACT_DECIMALS, EXACT_DECIMALS)
     places = np.array([axis.places for axis in space.axes])
     decimals = np.fmin(decimals, places)
     # A narrow float holds 0.62 a little short, which would else be rounded on to the next step.
     has_places = np.isfinite(places)
     values[:, has_places] = tidied(values[:, has_places], 10.0 ** places[has_places])
-
-    # One of the two powers is 1 and both are exact, so the result is the float nearest the decimal.
-    times = 10.0 ** np.maximum(decimals, 0)
-    over = 10.0 ** np.maximum(-decimals, 0)
-    units = signs * np.ceil(signs * values * times / over - hair)
-    round_values = units * over / times + 0.0  # Adding 0 turns -0 into 0.
+    round_values = rounded_toward(signs, values, decimals, hair)
 
     stays = np.isnan(places) | (signs == 0)
     points = space.points_with(np.where(stays, values, round_values), offsets)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats
+from dfest_cli.core.arrays import Floats, with_one_value
 from dfest_cli.core.calls import Dialogue
 from dfest_cli.stages.case import Case, side_by_side
 
@@ -60,6 +60,5 @@ def _allowed_points(space: Space, values: dict[int, Floats]) -> Floats:
     """The row with each of these values in turn, wherever that keeps the rules."""
     counts = [len(each) for each in values.values()]
     columns = np.repeat(list(values), counts).astype(np.intp)
-    points = np.tile(space.row, (len(columns), 1))
-    points[np.arange(len(columns)), columns] = np.concatenate([[], *values.values()])
+    points = with_one_value(space.row, columns, np.concatenate([[], *values.values()]))
     return points[space.permits(points)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dfest_cli.core import Goal, Space
-from dfest_cli.core.arrays import Floats, Output
+from dfest_cli.core.arrays import Floats, Output, with_one_value
 from dfest_cli.core.calls import Dialogue, ModelFailed
 from dfest_cli.core.flips import FlipPool
 from dfest_cli.stages.case import Case, side_by_side
@@ -76,9 +76,7 @@ def _plan(case: Case) -> tuple[Floats, dict[bytes, _Weighing]]:
 def _single_changes(space: Space, point: Floats) -> Floats:
     """For each of the point's changes, the row with that change alone."""
     columns = np.flatnonzero(space.moved(point))
-    singles = np.tile(space.row, (len(columns), 1))
-    singles[np.arange(len(columns)), columns] = point[columns]
-    return singles
+    return with_one_value(space.row, columns, point[columns])
 
 
 def _synergy(goal: Goal, scores: Output, weighing: _Weighing) -> float:

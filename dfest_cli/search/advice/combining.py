@@ -11,14 +11,13 @@ from dfest_cli.core.arrays import Floats, Mask
 from dfest_cli.core.keeping import those_that_mend
 from dfest_cli.core.steps import Asking
 from dfest_cli.search import sweeps
-from dfest_cli.search.advice.routes import Features, Routes, features_of
+from dfest_cli.search.advice.routes import SPARE_ROUTES, Features, Routes, features_of
 from dfest_cli.search.advice.singles import Swept
 
 RUNGS = 8
 MOST_LEVERS, LARGEST_SET = 14, 5
 QUERIES_A_SIZE = 180
 MENDED_SWEEP = 16
-SPARE_ROUTES = 2  # So many more than are wanted are drawn in, as their order may yet change.
 # In each round, a flip is tried nearer by about this share.
 SAVINGS = (0.6, 0.45, 0.3, 0.2, 0.12, 0.06, 0.03, 0.01)
 N_STRAIGHT, N_ASIDE, MOST_PULLED = 4, 8, 6

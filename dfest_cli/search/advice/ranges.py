@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import Floats, Mask
-from dfest_cli.core.stepped import EXACT_DECIMALS
+from dfest_cli.core.arrays import Floats, Mask, with_one_value
+from dfest_cli.core.stepped import rounded_toward
 from dfest_cli.core.steps import Steps
 from dfest_cli.search import sweeps
 from dfest_cli.search.advice.lines import Line
@@ -16,6 +16,7 @@ FEWEST_QUERIES, USUAL_QUERIES = 12, 240
 FIRST_SHARE, SECOND_SHARE, EDGE_SHARE = 0.25, 0.4, 0.03
 EDGE_ROUNDS = 3
 NEAREST = 1e-3  # Samples crowd toward both ends of a stretch, down to this share of it.
+HAIR = 5e-7  # An end this share of a digit past a round number counts as on it.
 ROUNDING = 0.02  # An end is rounded inward by at most this share of the range.
 
 
@@ -36,7 +37,8 @@ def range_of(
         read = _Stretch(space, point, coordinate)
         read.read(line)
         ends = read.rounded_ends()
-        if (yield read.points(ends)).all() and space.permits(read.points(ends)).all():
+        points = read.points(ends)
+        if space.permits(points).all() and (yield points).all():
             return Range(float(ends[0]), float(ends[1]), is_read=True)
 
     if queries < FEWEST_QUERIES:
@@ -95,9 +97,7 @@ class _Stretch:
         self._holds.update(zip(values.tolist(), holds.tolist(), strict=True))
 
     def points(self, values: Floats) -> Floats:
-        points = np.tile(self._point, (len(values), 1))
-        points[:, self._axis.column] = values
-        return points
+        return with_one_value(self._point, self._axis.column, values)
 
     def over_its_room(self, count: int) -> Floats:
         outward = _spread(self._own, self._far, count - count // 4)
@@ -117,11 +117,8 @@ class _Stretch:
         ends = np.array(self.ends())
         if np.isnan(self._axis.places) or ends[0] == ends[1]:
             return ends
-        places = -np.floor(np.log10(ROUNDING * np.ptp(ends)))
-        places = np.clip(places, -EXACT_DECIMALS, min(EXACT_DECIMALS, self._axis.places))
-        times, over = 10.0 ** max(places, 0), 10.0 ** max(-places, 0)
-        units = np.round(ends * times / over, 6)
-        rounded = np.array([np.ceil(units[0]), np.floor(units[1])]) * over / times + 0.0
+        places = np.minimum(-np.floor(np.log10(ROUNDING * np.ptp(ends))), self._axis.places)
+        rounded = rounded_toward(np.array([1.0, -1.0]), ends, places, HAIR)
         rounded = rounded.astype(self._axis.narrow or float).astype(float)
         is_bound = ends == [self._axis.lowest, self._axis.highest]
         low, high = np.where(is_bound, ends, rounded)

@@ -5,6 +5,7 @@ import numpy as np
 from dfest_cli.core import Space
 from dfest_cli.core.arrays import Floats, Indices
 
+SPARE_ROUTES = 2  # So many more than are wanted are kept, as some may yet fall behind or fail.
 Features = frozenset[int]  # These are their columns in a point.
 
 

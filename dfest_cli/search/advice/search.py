@@ -10,13 +10,12 @@ from dfest_cli.core.budget import Budget
 from dfest_cli.core.steps import Asking
 from dfest_cli.search.advice.combining import draw_in, exchange_partners, levers_of, try_sets
 from dfest_cli.search.advice.lines import Lines
-from dfest_cli.search.advice.routes import Routes
+from dfest_cli.search.advice.routes import SPARE_ROUTES, Routes
 from dfest_cli.search.advice.singles import sweep_singles
 from dfest_cli.search.asking import limited, remembered
 
 SINGLES_SHARE, SETS_SHARE = 0.5, 0.2  # The rest of the queries draw the flips in.
 REAL_ROWS = 32
-SPARE = 2  # So many more routes than options are handed on, as the checks may lose some.
 
 
 @dataclass
@@ -41,7 +40,7 @@ class OptionSearch:
         routes = Routes(self.usual, self.problem.max_radius)
         routes.offer(self.known[self.usual.permits(self.usual.decode(self.known))])
         yield from limited(remembered(self._search(routes, queries), routes.offer), Budget(queries))
-        return routes.best(self.count + SPARE)
+        return routes.best(self.count + SPARE_ROUTES)
 
     def _search(self, routes: Routes, queries: float) -> Asking[None]:
         space, count, real_rows = self.typical, self.count, self.problem.background

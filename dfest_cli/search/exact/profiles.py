@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from dfest_cli.core import Space
-from dfest_cli.core.arrays import BATCH_CELLS, Floats, Indices, Mask, batches
+from dfest_cli.core.arrays import BATCH_CELLS, Floats, Indices, Mask, batches, with_one_value
 from dfest_cli.core.inside import Inside, Trees
 from dfest_cli.core.moves import Axis, Rule, Swaps
 from dfest_cli.search.exact.deadline import Deadline
@@ -61,13 +61,6 @@ class Reach:
 
 def reach_of(inside: Inside, space: Space, radius: float, deadline: Deadline) -> Reach:
     return _Profiler(inside, space, radius, deadline).reach()
-
-
-def with_one_value(row: Floats, columns: Indices, values: Floats) -> Floats:
-    """A point for each pair of a column and a value."""
-    points = np.tile(row, (len(values), 1))
-    points[np.arange(len(values)), columns] = values
-    return points
 
 
 class _Profiler:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dfest_cli.core.arrays import Floats, Indices, batches
+from dfest_cli.core.arrays import Floats, Indices, batches, with_one_value
 from dfest_cli.core.inside import Inside, Unreadable
 from dfest_cli.search.exact.deadline import Deadline
 from dfest_cli.search.exact.demands import Demand
-from dfest_cli.search.exact.profiles import Profile, Reach, with_one_value
+from dfest_cli.search.exact.profiles import Profile, Reach
 from dfest_cli.search.exact.programme import Programme
 
 MIXED_POINTS = 64
